@@ -1,0 +1,1 @@
+"""JSON Schema, apart from any Python type: walking, closing, validating."""

@@ -1,0 +1,46 @@
+"""What a tool's adapter can use inside the worker: the user's objects, an event loop, shared connections."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Coroutine, Hashable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from asyncio import Runner
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """One tool's view of a worker. The tools of a sequence have the same `exits` and `objects`."""
+
+    exits: ExitStack = field(default_factory=ExitStack)
+    """Unwound when the worker ends in good order."""
+    objects: dict[Hashable, Any] = field(default_factory=dict)
+    inject: Mapping[str, Callable[[], object]] = field(default_factory=dict)
+    """The user's factories for objects that the application supplies, by parameter name."""
+    instance: Callable[[], object] | None = None
+    """The user's factory for the object that the tool is a method of."""
+
+    def shared(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Return the worker's one object for `key`, making it on first use."""
+        if key not in self.objects:
+            self.objects[key] = make()
+        made: T = self.objects[key]
+        return made
+
+    def injected(self, name: str) -> object:
+        factory = self.inject[name]
+        return self.shared(factory, factory)
+
+    def run(self, coroutine: Coroutine[Any, Any, T]) -> T:
+        """Run a coroutine on the worker's one event loop, which lives from call to call."""
+        return self.shared("event loop", self._open_loop).get_loop().run_until_complete(coroutine)
+
+    def _open_loop(self) -> Runner:
+        import asyncio
+
+        return self.exits.enter_context(asyncio.Runner())
