@@ -1,0 +1,1 @@
+"""Tools for an office assistant, in modules by domain."""
