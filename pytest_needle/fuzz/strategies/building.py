@@ -1,0 +1,300 @@
+"""From a schema to its maker.
+
+jsonschema-rs first brings the schema into a canonical form, which has no `if`, `dependentSchemas` or
+`unevaluated` keyword and almost no `allOf`, `oneOf` or `not`. What is left maps onto makers one to one.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
+
+from jsonschema_rs import CanonicalSchema, canonical, canonicalize
+from jsonschema_rs.canonical.json import to_string
+
+from needle.inspection import Schema, transform, validator, walk
+from pytest_needle.fuzz.strategies import formats
+from pytest_needle.fuzz.strategies.containers import Array, Entries, Object
+from pytest_needle.fuzz.strategies.makers import (
+    Checked,
+    Maker,
+    Member,
+    Nothing,
+    Reference,
+    Text,
+    Union,
+    settle,
+)
+from pytest_needle.fuzz.strategies.numbers import Integer, Interval, Real, multiples, reals
+from pytest_needle.fuzz.strategies.patterns import Matching
+
+M = TypeVar("M", bound=Maker)
+
+UNSATISFIABLE = "no value satisfies it"
+_TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
+# Dropped in this order from a schema that has no canonical form. The check of the whole value still applies.
+_HARD_KEYWORDS = (
+    ("unevaluatedItems", "unevaluatedProperties"),
+    ("not", "if", "dependentSchemas", "dependencies", "dependentRequired", "$dynamicRef", "$recursiveRef"),
+    ("oneOf",),
+    ("allOf",),
+)
+
+
+def build(schema: Schema) -> Maker:
+    """Return a maker of values that are meant to be valid. Whoever uses it still checks them."""
+    return _Builder(schema).finish()
+
+
+def _canonical(schema: Schema) -> CanonicalSchema:
+    schema = transform(schema, _with_content_as_format)
+    form = canonicalize(schema, offline=True, validate_formats=True)
+    for keywords in _HARD_KEYWORDS:
+        if not isinstance(form.view(), canonical.RawView):
+            break
+        schema = transform(schema, lambda _, node: _without(node, keywords))  # noqa: B023
+        form = canonicalize(schema, offline=True, validate_formats=True)
+    return form
+
+
+def _with_content_as_format(_: object, node: Schema) -> Schema:
+    """The canonical form drops what only annotates, but a tool will decode these strings."""
+    if node.get("contentEncoding") in ("base64", "base64url"):
+        node["format"] = node["contentEncoding"]
+    elif node.get("contentMediaType") == "application/json":
+        node.setdefault("format", "json-string")
+    return node
+
+
+def _without(node: Schema, keywords: Sequence[str]) -> Schema:
+    if "oneOf" in keywords and "oneOf" in node:
+        node["anyOf"] = node["oneOf"]
+    return {keyword: held for keyword, held in node.items() if keyword not in keywords}
+
+
+class _Builder:
+    def __init__(self, schema: Schema) -> None:
+        self.makers: list[Maker] = []
+        self.references: dict[CanonicalSchema, Reference] = {}
+        self.pending: deque[tuple[Reference, CanonicalSchema]] = deque()
+        self.form = _canonical(schema)
+        self.anything = canonicalize({}, draft=self.form.draft, validate_formats=True)
+        self.strings = canonicalize({"type": "string"}, draft=self.form.draft, validate_formats=True)
+        # The canonical form sorts names and members. The author's order reads better and shrinks better.
+        self.ranks: dict[str, int] = {}
+        for _, node in walk(schema):
+            for entry in (*node.get("properties", ()), *node.get("enum", ())):
+                self.ranks.setdefault(to_string(entry), len(self.ranks))
+
+    def finish(self) -> Maker:
+        root = self.shared(self.form)
+        groups = []
+        while self.pending:
+            reference, form = self.pending.popleft()
+            self.makers = []
+            reference.target = self.maker(form)
+            groups.append([*self.makers, reference])
+        settle([maker for group in reversed(groups) for maker in group])
+        return root
+
+    def add(self, maker: M) -> M:
+        self.makers.append(maker)
+        return maker
+
+    def shared(self, form: CanonicalSchema) -> Maker:
+        """Return the one maker for a schema that many may refer to. It is built later, so chains cost no stack."""
+        if form not in self.references:
+            self.references[form] = Reference()
+            self.pending.append((self.references[form], form))
+        return self.references[form]
+
+    def maker(self, form: CanonicalSchema | None) -> Maker:
+        if form is None:
+            return self.shared(self.anything)
+        match view := form.view():
+            case canonical.TrueView() | canonical.RawView():
+                return self.union(self.of_type(name) for name in _TYPES)
+            case canonical.MultiTypeView():
+                return self.union(self.of_type(name) for name in _TYPES if name in view.types)
+            case canonical.TypedGroupView():
+                return self.checked(self.maker(view.body), form, f"is of type {view.type_name}")
+            case canonical.ConstView():
+                return self.add(Member([_json(view.value)]))
+            case canonical.EnumView():
+                return self.add(Member(self.in_order(map(_json, view.values))))
+            case canonical.StringView():
+                return self.string(view, form)
+            case canonical.IntegerView() | canonical.NumberView():
+                return self.number(view, form)
+            case canonical.ArrayView():
+                return self.array(view, form)
+            case canonical.ObjectView():
+                return self.object(view, form)
+            case canonical.ReferenceView():
+                target = form.definition(view.uri)
+                return self.shared(target) if target else self.add(Nothing(f"{view.uri} names nothing"))
+            case canonical.AnyOfView():
+                return self.union(map(self.maker, sorted(view.branches, key=_is_null)))
+            case canonical.OneOfView():
+                return self.checked(
+                    self.union(map(self.maker, view.branches)), form, "fits just one of oneOf"
+                )
+            case canonical.AllOfView():
+                return self.checked(self.union(map(self.maker, view.branches)), form, "fits all of allOf")
+            case canonical.NotView():
+                return self.checked(self.maker(None), form, "gets past its `not`")
+        return self.add(Nothing(UNSATISFIABLE))
+
+    def union(self, branches: Iterable[Maker], *, in_order: bool = False) -> Maker:
+        makers = list(branches)
+        return makers[0] if len(makers) == 1 else self.add(Union(makers, in_order))
+
+    def checked(self, maker: Maker, form: CanonicalSchema, rule: str) -> Maker:
+        schema: Any = form.to_json_schema()
+        return self.add(Checked(maker, validator(schema).is_valid, rule))
+
+    def in_order(self, entries: Iterable[Any]) -> list[Any]:
+        return sorted(entries, key=lambda entry: self.ranks.get(to_string(entry), len(self.ranks)))
+
+    def of_type(self, name: str) -> Maker:
+        match name:
+            case "string":
+                return self.add(Text())
+            case "integer":
+                return self.add(Integer())
+            case "number":
+                return self.union([self.add(Integer()), self.add(Real())])
+            case "array":
+                return self.add(Array(self.maker(None)))
+            case "object":
+                return self.add(Object(extras=[Entries(self.add(Text()), self.maker(None))]))
+        return self.add(Member([False, True] if name == "boolean" else [None]))
+
+    def string(self, view: canonical.StringView, form: CanonicalSchema) -> Maker:
+        low, high = view.min_length or 0, _or_infinite(view.max_length)
+        names: list[str | None] = [*view.formats, *view.content_encodings]
+        if view.patterns and not names:
+            names.append(formats.implied_format(validator({"pattern": view.patterns[0]}).is_valid))
+        known = [formats.PATTERNS[name] for name in names if name in formats.PATTERNS]
+        sources: list[Maker] = [self.add(Matching(pattern, low, high)) for pattern in known]
+        if view.patterns:
+            sources.append(self.union(self.add(Matching(pattern, low, high)) for pattern in view.patterns))
+        elif not known:
+            sources.append(self.add(Text(low, high)))
+            if not (names or view.excluded or view.excluded_patterns or view.excluded_formats):
+                return sources[0]
+        rules = [f"pattern {to_string(each)}" for each in view.patterns] + [
+            f"format {n}" for n in view.formats
+        ]
+        rule = f"fits its {' and '.join(rules) or 'rules'}"
+        return self.union((self.checked(source, form, rule) for source in sources), in_order=True)
+
+    def number(self, view: canonical.IntegerView | canonical.NumberView, form: CanonicalSchema) -> Maker:
+        if isinstance(view, canonical.IntegerView):
+            maker = self.add(multiples(Interval(view.minimum, view.maximum), [1, *view.multiple_of]))
+            return self.checked(maker, form, "avoids its barred multiples") if view.not_multiple_of else maker
+        interval = Interval(view.minimum, view.maximum, view.exclusive_minimum, view.exclusive_maximum)
+        if view.multiple_of:
+            maker = self.add(multiples(interval, view.multiple_of))
+        else:
+            maker = self.union([self.add(multiples(interval, [1])), self.add(reals(interval))])
+        is_exact = not (view.multiple_of or view.not_multiple_of or view.excludes_integers)
+        return maker if is_exact else self.checked(maker, form, "fits its multipleOf")
+
+    def array(self, view: canonical.ArrayView, form: CanonicalSchema) -> Maker:
+        has_repeat = view.distinctness == canonical.Distinctness.SOME_REPEATED
+        plain = Array(
+            items=self.maker(view.items),
+            low=max(view.min_items or 0, 2 * has_repeat),
+            high=_or_infinite(view.max_items),
+            prefix=[self.maker(each) for each in view.prefix_items],
+            is_unique=view.distinctness == canonical.Distinctness.ALL_DISTINCT,
+            has_repeat=has_repeat,
+        )
+        if not view.contains:
+            return self.checked(self.add(plain), form, "repeats an item") if has_repeat else self.add(plain)
+        others = view.items
+        for each in view.contains:
+            if each.max_contains is not None:
+                others = _both(others, _negated(each.schema))
+        demanded = [
+            (
+                self.shared(_both(view.items, each.schema)),
+                1 if each.min_contains is None else each.min_contains,
+            )
+            for each in view.contains
+        ]
+        built = Array(**{**vars(plain), "items": self.maker(others), "demanded": demanded})
+        # What `contains` asks for may also have to stand in the prefix, which only chance arranges.
+        either = (self.checked(self.add(each), form, "fits its `contains`") for each in (built, plain))
+        return self.union(either, in_order=True)
+
+    def object(self, view: canonical.ObjectView, form: CanonicalSchema) -> Maker:
+        declared, patterns, other = view.properties, view.pattern_properties, view.additional_properties
+        names = _both(self.strings, view.property_names)
+        name_tests = {pattern: validator({"pattern": pattern}).is_valid for pattern in patterns}
+
+        def value_of(name: str) -> CanonicalSchema | None:
+            forms = [patterns[pattern] for pattern, matches in name_tests.items() if matches(name)]
+            value = declared.get(name, None if forms else other)
+            for each in forms:
+                value = _both(value, each)
+            return value
+
+        def named(pattern: str) -> Maker:
+            form = canonicalize({"pattern": pattern}, draft=self.form.draft, validate_formats=True)
+            return self.shared(_both(names, form))
+
+        extras = [Entries(named(pattern), self.maker(value)) for pattern, value in patterns.items()]
+        spares = []
+        if other is None or not isinstance(other.view(), canonical.FalseView):
+            # Where an object lists its properties and says nothing of others, a model sends no others.
+            kinds = spares if other is None and (declared or patterns) else extras
+            kinds.append(Entries(self.maker(names), self.maker(other)))
+        demanded = []
+        for violation in view.violations:
+            match violation:
+                case canonical.NameFailsView():
+                    entry = self.shared(_both(names, _negated(violation.schema))), other
+                case canonical.UndeclaredValueFailsView():
+                    entry = self.maker(names), _both(other, _negated(violation.additional))
+                case canonical.PatternValueFailsView():
+                    entry = named(violation.pattern), _negated(violation.schema)
+            demanded.append(Entries(entry[0], self.shared(entry[1] or self.anything)))
+        properties = {name: self.maker(value_of(name)) for name in self.in_order({*declared, *view.required})}
+        low, high = view.min_properties or 0, _or_infinite(view.max_properties)
+        maker = self.add(Object(properties, frozenset(view.required), low, high, extras, spares, demanded))
+        is_exact = not (patterns or demanded or (declared and view.property_names))
+        return maker if is_exact else self.checked(maker, form, "fits its rules for property names")
+
+
+def _both(first: CanonicalSchema | None, second: CanonicalSchema | None) -> Any:
+    """Intersect two schemas, of which None accepts anything. If that has no canonical form, take the second."""
+    if first is None or second is None:
+        return first or second
+    try:
+        return first.intersect(second)
+    except canonical.CanonicalizationError:
+        return second
+
+
+def _negated(form: CanonicalSchema) -> CanonicalSchema | None:
+    try:
+        return form.negate()
+    except canonical.CanonicalizationError:
+        return None
+
+
+def _is_null(form: CanonicalSchema) -> bool:
+    view = form.view()
+    return isinstance(view, canonical.ConstView) and view.value is None
+
+
+def _or_infinite(bound: int | None) -> float:
+    return math.inf if bound is None else bound
+
+
+def _json(value: Any) -> Any:
+    return value

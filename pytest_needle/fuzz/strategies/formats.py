@@ -1,0 +1,90 @@
+"""String formats, each as the pattern of the values that we make up for it.
+
+Every host and address is one that is reserved (RFC 2606, 5737 and 3849), so a tool that
+uses it reaches nobody.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+_DAY = r"(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])"
+_ODD_DATE = "2024-02-29|2023-12-31|1970-01-01|1969-12-31|2038-01-19|0001-01-01|9999-12-31"
+_DATE = rf"(?:20[0-3]\d-{_DAY}|20[0-3]\d-{_DAY}|[1-9]\d{{3}}-{_DAY}|{_ODD_DATE})"
+_CLOCK = r"(?:00:00:00|(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:|\.\d{3}|\.\d{6})|23:59:59)"
+_TIME = _CLOCK + r"(?:Z|\+00:00|[+-](?:0[1-9]|1[0-2]):[03]0)"
+_COUNT = r"(?:0|[1-9]\d?)"
+_DURATION = rf"P(?:T{_COUNT}[SMH]|{_COUNT}[DW]|{_COUNT}DT{_COUNT}H{_COUNT}M{_COUNT}S)"
+
+_HOST = r"(?:[a-z][a-z0-9]{0,19}\.){1,11}invalid"
+# Libraries that check e-mail addresses turn `.invalid` down, so these are at the reserved `example` names.
+_EMAIL = r"[a-z][a-z0-9]{0,29}(?:[._+-][a-z0-9]{1,20})?@example\.(?:com|org|net)"
+_IPV4 = r"(?:192\.0\.2|198\.51\.100|203\.0\.113)\.(?:[1-9]\d?|1\d\d|2[0-4]\d|25[0-5]|0)"
+_IPV6 = r"2001:db8:(?::[1-9a-f][0-9a-f]{0,3}|(?:[1-9a-f][0-9a-f]{0,3}:){5}1)"
+_SEGMENT = r"[a-z0-9][a-zA-Z0-9_-]*"
+_URL = rf"https?://{_HOST}(?:||:8080)(?:/{_SEGMENT})*(?:|/|\?[a-z]+=[a-z0-9]*|#[a-z]+)"
+_PATH = rf"{_SEGMENT}(?:/{_SEGMENT}){{0,2}}(?:|\.txt|\.json|\.csv)"
+_POINTER = r"(?:/(?:[a-z]+|\d|~[01]|))*"
+_HEX = "[0-9a-f]"
+
+
+def _uuid(version: int) -> str:
+    return f"{_HEX}{{8}}-{_HEX}{{4}}-{version}{_HEX}{{3}}-[89ab]{_HEX}{{3}}-{_HEX}{{12}}"
+
+
+def _base64(letter: str) -> str:
+    # Bytes below 128 in the first place of a group, and zero bits before the padding, as encoders write them.
+    return f"(?:{letter}{{4}})*(?:|{letter}[AQgw]==|{letter}{{2}}[AEIMQUYcgkosw048]=)"
+
+
+_NAMES = {
+    "date": _DATE,
+    "time": _TIME,
+    "date-time": f"{_DATE}T{_TIME}",
+    "duration time-delta": _DURATION,
+    "hostname idn-hostname": _HOST,
+    "email idn-email": _EMAIL,
+    "name-email": f"[A-Z][a-z]+ <{_EMAIL}>",
+    "ipv4": _IPV4,
+    "ipv6": _IPV6,
+    "ip ipvanyaddress": f"{_IPV4}|{_IPV6}",
+    "ipv4interface": f"{_IPV4}/(?:24|32)",
+    "ipv6interface": f"{_IPV6}/(?:64|128)",
+    "ipvanyinterface": f"{_IPV4}/24|{_IPV6}/64",
+    "ipv4network": rf"192\.0\.2\.0/24|{_IPV4}/32",
+    "ipv6network": f"2001:db8::/32|{_IPV6}/128",
+    "ipvanynetwork": f"{_IPV4}/32|{_IPV6}/128",
+    "uri iri url multi-host-uri": _URL,
+    "uri-reference iri-reference": f"{_URL}|{_PATH}|#[a-z]*",
+    "uri-template": rf"https://{_HOST}(?:/{_SEGMENT}|/\{{[a-z]+\}})*",
+    "uuid": _uuid(4),
+    **{f"uuid{version}": _uuid(version) for version in range(1, 9)},
+    "json-pointer": _POINTER,
+    "relative-json-pointer": f"{_COUNT}(?:{_POINTER}|#)",
+    "regex": r"\^?(?:(?:[a-z]+|\.|\\d|\\w|\[a-z\]|\(a\|b\))[*+?]?)*\$?",
+    "path file-path directory-path": _PATH,
+    "decimal": rf"-??(?:0|[1-9]\d{{0,8}})(?:\.\d{{1,6}})?",
+    "base64 byte": _base64("[A-Za-z0-9+/]"),
+    "base64url": _base64("[A-Za-z0-9_-]"),
+    "json-string": rf'\{{\}}|\[\]|null|true|{_COUNT}|"[a-z]*"|\[{_COUNT}(?:, {_COUNT})*\]|\{{"[a-z]+": {_COUNT}\}}',
+    "color": f"#{_HEX}{{6}}",
+}
+PATTERNS = {name: f"^(?:{pattern})$" for names, pattern in _NAMES.items() for name in names.split()}
+
+_ADDRESSES = {
+    "uri": ("https://host.invalid", "http://host.invalid", "https://host.invalid/path"),
+    "email": ("name@example.com",),
+    "ipv4": ("192.0.2.1",),
+    "ipv6": ("2001:db8::1", "2001:db8:1:1:1:1:1:1"),
+    "hostname": ("host.invalid",),
+}
+
+
+def implied_format(matches: Callable[[str], bool]) -> str | None:
+    """Name the kind of address that a pattern asks for: it takes one, but not without its punctuation."""
+    for name, examples in _ADDRESSES.items():
+        for example in filter(matches, examples):
+            if not any(matches(re.sub("[.:@/]", filler, example)) for filler in ("", "a", "1")):
+                return name
+    return None
