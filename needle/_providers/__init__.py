@@ -1,0 +1,1 @@
+"""Rewriting a schema into the part of JSON Schema that a provider takes."""
