@@ -1,0 +1,1 @@
+"""What happens around one call: reading its arguments, repairing them, encoding its result."""

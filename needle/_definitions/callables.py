@@ -1,0 +1,139 @@
+"""Any callable, reduced to a name, a docstring and the parameters that a caller has to think of."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any, NamedTuple
+
+from needle._errors import DefinitionError
+from needle._types.members import EMPTY, OMISSIBLE, Member
+from needle._types.metadata import Notes, is_field
+from needle._types.reader import own_docstring
+from needle._types.scopes import Scope, scope_of, signature_of
+from needle._wording import type_name
+
+_VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+
+
+class Outline(NamedTuple):
+    name: str
+    docstring: str | None
+    members: list[Member]
+    returns: Any
+    scope: Scope
+    positional: dict[str, Any]
+    """The positional-only parameters in order, with their defaults."""
+    has_receiver: bool
+    takes_any_keyword: bool
+
+
+def outline_of(target: Any, scope: Scope | None = None) -> Outline:
+    """Describe a callable. `scope` is that of an earlier outline, whose frames may have ended since."""
+    try:
+        signature = signature_of(target)
+    except (TypeError, ValueError) as error:
+        raise DefinitionError(
+            f"{type_name(target)} cannot be a tool, because it has no signature ({error}); "
+            "wrap it in a function with annotated parameters"
+        ) from None
+    named, function, owner, bound = _look_inside(target)
+    scope = scope or scope_of(function, owner)
+    parameters = list(signature.parameters.values())
+    has_receiver = bool(parameters) and owner is None and _is_receiver(parameters[0], function)
+    takes_any_keyword = bool(parameters) and parameters[-1].kind is inspect.Parameter.VAR_KEYWORD
+    taken = [p for p in parameters[has_receiver:] if p.kind not in _VARIADIC and p.name not in bound]
+    members = [Member(p.name, p.annotation, _default(p), scope) for p in taken]
+    positional = {p.name: p.default for p in taken if p.kind is inspect.Parameter.POSITIONAL_ONLY}
+    name = getattr(named, "__name__", None) or type(named).__name__
+    returns = EMPTY if isinstance(named, type) else signature.return_annotation
+    docstring = _docstring(named, function)
+    return Outline(name, docstring, members, returns, scope, positional, has_receiver, takes_any_keyword)
+
+
+def _look_inside(target: Any) -> tuple[Any, Any, type | None, set[str]]:
+    """Return what bears the name, the function that bears the annotations, its class, and the bound keywords."""
+    bound: set[str] = set()
+    named, owner = None, None
+    while type(target) is not FunctionType or hasattr(target, "__wrapped__"):
+        if named is None and (not isinstance(target, functools.partial) or hasattr(target, "__name__")):
+            named = target
+        if isinstance(target, functools.partial):
+            bound |= target.keywords.keys()
+            target = target.func
+        elif inspect.ismethod(target):
+            owner = target.__self__ if isinstance(target.__self__, type) else type(target.__self__)
+            target = target.__func__
+        elif isinstance(target, type):
+            owner, target = target, target.__init__  # type: ignore[misc]
+        elif hasattr(target, "__wrapped__"):
+            target = target.__wrapped__
+        elif inspect.isfunction(type(target).__call__):
+            owner, target = type(target), type(target).__call__
+        else:
+            break
+    return target if named is None else named, target, owner, bound
+
+
+def _is_receiver(first: inspect.Parameter, function: Any) -> bool:
+    if first.name not in ("self", "cls") or first.kind is inspect.Parameter.KEYWORD_ONLY:
+        return False
+    parent = getattr(function, "__qualname__", "").rpartition(".")[0]
+    is_in_class = bool(parent) and not parent.endswith("<locals>")
+    # A static method may well take `cls: str`, and no receiver is a plain string or number.
+    return first.annotation is EMPTY or (is_in_class and first.annotation not in (str, int, "str", "int"))
+
+
+def _default(parameter: inspect.Parameter) -> Any:
+    is_dataclass_factory = type(parameter.default).__name__ == "_HAS_DEFAULT_FACTORY_CLASS"
+    return OMISSIBLE if is_dataclass_factory else parameter.default
+
+
+def _docstring(named: Any, function: Any) -> str | None:
+    if isinstance(named, type):
+        return own_docstring(named) or (function.__doc__ if inspect.isfunction(function) else None)
+    if inspect.ismethod(named) and named.__doc__ is None:
+        return inspect.getdoc(named)
+    # A callable object is described by `__call__`, or else by its class.
+    text = named.__doc__ if hasattr(named, "__name__") else function.__doc__ or named.__doc__
+    return text if isinstance(text, str) else None
+
+
+def has_field_defaults(outline: Outline) -> bool:
+    return any(is_field(member.default) for member in outline.members)
+
+
+def wrap(target: Callable[..., Any]) -> Callable[..., Any]:
+    """Return a function that calls `target` with the real default wherever a Field stands as one."""
+    fields = [
+        (p.name, index if p.kind is not p.KEYWORD_ONLY else None, Notes([p.default]).make_default())
+        for index, p in enumerate(signature_of(target).parameters.values())
+        if is_field(p.default)
+    ]
+    positional = [p for p in signature_of(target).parameters.values() if p.kind is p.POSITIONAL_ONLY]
+
+    def complete(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+        for name, index, make in fields:
+            if name not in kwargs and (index is None or index >= len(args)):
+                kwargs[name] = make() if make else _missing(target, name)
+        for parameter in positional[len(args) :]:
+            if parameter.default is EMPTY:
+                break
+            args += (kwargs.pop(parameter.name) if is_field(parameter.default) else parameter.default,)
+        return args
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        args = complete(args, kwargs)
+        return target(*args, **kwargs)
+
+    async def await_call(*args: Any, **kwargs: Any) -> Any:
+        args = complete(args, kwargs)
+        return await target(*args, **kwargs)
+
+    return functools.wraps(target)(await_call if inspect.iscoroutinefunction(target) else call)
+
+
+def _missing(target: Any, name: str) -> Any:
+    raise TypeError(f"{getattr(target, '__qualname__', 'the tool')}() missing required argument: {name!r}")

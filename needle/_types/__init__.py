@@ -1,0 +1,1 @@
+"""Python annotations, read once into a schema and a conversion."""

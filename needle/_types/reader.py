@@ -1,0 +1,356 @@
+"""The one reader of annotations. Each gives a schema and a conversion, so the two cannot drift apart."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import re
+import types
+import typing
+from collections import abc
+from collections.abc import Callable, Iterable, Mapping
+from enum import Enum, Flag
+from typing import Annotated, Any, ForwardRef, Literal, NamedTuple, TypeVar, Union
+
+from needle._docstrings import read_docstring
+from needle._errors import ResultError
+from needle._field import INJECTED
+from needle._schema.nulls import is_nullable, without_null
+from needle._schema.walk import Schema
+from needle._types import containers
+from needle._types.encoding import encode
+from needle._types.keywords import constrain
+from needle._types.members import EMPTY, OMISSIBLE, Member, bind, is_named_tuple, is_typed_dict, members_of
+from needle._types.metadata import Notes, is_field
+from needle._types.pydantic_types import belongs_to_pydantic, pydantic_shape
+from needle._types.scalars import DECIMAL_TEXT, JSON_TYPES, PRIMITIVES, choice, scalar
+from needle._types.scopes import Scope, Unresolved
+from needle._types.shapes import Convert, NoMapping, Shape, Unknown, convert_members, refusing
+from needle._types.unfolding import Unfolding
+from needle._wording import type_name
+
+_ARRAYS: dict[Any, Callable[[Any], Any]] = {
+    **dict.fromkeys((list, abc.Sequence, abc.MutableSequence, abc.Collection, abc.Iterable), list),
+    collections.deque: collections.deque,
+    abc.Iterator: iter,
+}
+_SETS: dict[Any, type] = {set: set, frozenset: frozenset, abc.Set: frozenset, abc.MutableSet: set}
+_MAPS: dict[Any, Callable[[Any], Any]] = {
+    **dict.fromkeys((dict, abc.Mapping, abc.MutableMapping), dict),
+    collections.OrderedDict: collections.OrderedDict,
+    collections.defaultdict: lambda members: collections.defaultdict(None, members),
+    collections.Counter: collections.Counter,
+}
+_STREAMS = (abc.Generator, abc.AsyncGenerator, abc.AsyncIterator, abc.AsyncIterable)
+# By name, because typing_extensions has its own of each.
+_QUALIFIERS = frozenset({"Required", "NotRequired", "ReadOnly", "Final"})
+_NUMERIC_KEYWORDS = frozenset({"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"})
+_NO_NOTES = Notes()
+
+
+class Properties(NamedTuple):
+    """A set of members as one JSON object."""
+
+    schema: Schema
+    converters: dict[str, Convert]
+    fills: dict[str, Callable[[], Any]]
+    """The defaults that Python would not supply by itself."""
+
+    def convert(self, members: dict[str, Any]) -> dict[str, Any]:
+        convert_members(members, self.converters)
+        for name, fill in self.fills.items():
+            if name not in members:
+                members[name] = fill()
+        return members
+
+
+class Reader:
+    """Reads the annotations of one tool: those of its parameters, or that of its result."""
+
+    def __init__(self, *, as_result: bool = False) -> None:
+        self.as_result = as_result
+        self.unfolding = Unfolding()
+        self.problems: list[str] = []
+        self.fallbacks: list[tuple[tuple[str, ...], NoMapping]] = []
+        self.injected: dict[str, bool] = {}
+        """Whether each injected parameter has a default."""
+        self.optional: set[str] = set()
+        self._path: list[str] = []
+
+    def properties(self, members: Iterable[Member], descriptions: Mapping[str, str]) -> Properties:
+        result = Properties({"type": "object", "properties": {}}, {}, {})
+        required = []
+        for member in members:
+            self._path.append(member.name)
+            if self._add_member(member, descriptions.get(member.name), result):
+                required.append(member.name)
+            self._path.pop()
+        if required:
+            result.schema["required"] = required
+        return result
+
+    def _add_member(self, member: Member, description: str | None, into: Properties) -> bool:
+        """Add one member to an object, and return whether it is required."""
+        name, annotation, default, scope = member
+        is_parameter = len(self._path) == 1 and not self.as_result
+        annotation, metadata, qualifiers = _peel(annotation, scope)
+        if is_field(default):
+            metadata, default = (*metadata, default), EMPTY
+        notes = Notes(metadata) if metadata else _NO_NOTES
+        if "Required" in qualifiers or "NotRequired" in qualifiers:
+            default = EMPTY if "Required" in qualifiers else OMISSIBLE
+        if default is EMPTY and metadata and (fill := notes.make_default()):
+            into.fills[name] = fill
+            default = OMISSIBLE if notes.default is ... else notes.default
+        if notes.is_injected or _is_injected(annotation, scope):
+            if not is_parameter:
+                self._report(["Injected can only mark a parameter of the tool itself"])
+            self.injected[name] = default is not EMPTY
+            return False
+
+        if annotation is EMPTY:
+            annotation = _type_of_default(notes.factory or default)
+        schema, convert = self._annotated(annotation, notes, scope)
+        if is_parameter and is_nullable(schema):
+            schema = without_null(schema)
+            self.optional.add(name)
+            if default is EMPTY:
+                into.fills[name], default = type(None), None
+        if description and "description" not in notes.keywords:
+            schema["description"] = description
+        if default is not EMPTY and not self.as_result and _is_json(default):
+            schema["default"] = encode(default)
+        into.schema["properties"][name] = schema
+        if convert is not None:
+            into.converters[name] = convert
+        return default is EMPTY
+
+    def read(self, annotation: Any, scope: Scope) -> Shape:
+        annotation, metadata, _ = _peel(annotation, scope)
+        return self._annotated(annotation, Notes(metadata) if metadata else _NO_NOTES, scope)
+
+    def _annotated(self, annotation: Any, notes: Notes, scope: Scope) -> Shape:
+        if notes is _NO_NOTES:
+            return self._or_fallback(annotation, scope)
+        if notes.for_pydantic and not self.as_result:
+            annotation = _ForPydantic(Annotated[annotation, *notes.for_pydantic])
+        fallbacks = len(self.fallbacks)
+        schema, convert = self._or_fallback(notes.unresolved or annotation, scope)
+        keywords = notes.keywords
+        if keywords.keys() & _NUMERIC_KEYWORDS and not self.as_result:
+            schema = _without_decimal_text(schema)
+        problems: list[str] = []
+        schema = constrain(schema, keywords, problems, self.unfolding.root)
+        # Constraints that do not fit a stand-in string say nothing about the real type.
+        self._report(notes.problems + (problems if len(self.fallbacks) == fallbacks else []))
+        return Shape(schema, notes.enforcing(convert))
+
+    def _report(self, problems: Iterable[str]) -> None:
+        place = "the return type" if self.as_result else "parameter " + ".".join(self._path)
+        self.problems += (f"{place}: {problem}" for problem in problems)
+
+    def _or_fallback(self, annotation: Any, scope: Scope) -> Shape:
+        if type(annotation) is type and annotation in PRIMITIVES:
+            self.unfolding.count()
+            return Shape({"type": JSON_TYPES[annotation]}, PRIMITIVES[annotation])
+        try:
+            with self.unfolding:
+                return self._shape(annotation, scope)
+        except NoMapping as reason:
+            self.fallbacks.append((tuple(self._path), reason.with_traceback(None)))
+            return Shape({} if self.as_result else {"type": "string"})
+
+    def _shape(self, annotation: Any, scope: Scope) -> Shape:
+        if annotation is Any or annotation is object:
+            return Shape({})
+        if isinstance(annotation, Unresolved):
+            raise Unknown(str(annotation))
+        if isinstance(annotation, _ForPydantic):
+            return pydantic_shape(annotation.annotation, self.unfolding, as_result=False)
+        origin, arguments = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
+        if origin is Union or origin is types.UnionType:
+            return containers.union([self.read(arm, scope) for arm in arguments], self.unfolding.root)
+        if origin is Literal or getattr(origin, "_name", None) == "Literal":
+            return self._literal(arguments)
+        if isinstance(origin, type):
+            return self._class(annotation, origin, arguments, scope)
+        if isinstance(annotation, TypeVar):
+            return self._variable(annotation, scope)
+        if hasattr(annotation, "__supertype__"):
+            return self.read(annotation.__supertype__, scope.enter(annotation, {}))
+        if type(origin).__name__ == "TypeAliasType":
+            inner = scope.enter(origin, bind(origin, arguments, scope))
+            return self._named(origin, arguments, scope, lambda: self.read(_value_of(origin), inner))
+        if getattr(annotation, "_name", None) == "LiteralString":
+            return Shape({"type": "string"})
+        raise NoMapping(f"{type_name(annotation)} has no JSON form")
+
+    def _literal(self, values: tuple[Any, ...]) -> Shape:
+        if unresolved := [value for value in values if isinstance(value, Unresolved | ForwardRef)]:
+            raise Unknown(f"a Literal holds a name that is not defined: {unresolved[0]}")
+        others = [value for value in values if value is not None]
+        arms = [choice(others)] if others else []
+        if len(others) < len(values):
+            arms.append(Shape({"type": "null"}))
+        return arms[0] if len(arms) == 1 else containers.union(arms, self.unfolding.root)
+
+    def _variable(self, variable: TypeVar, scope: Scope) -> Shape:
+        if variable in scope.variables:
+            return self.read(*scope.variables[variable])
+        if variable.__constraints__:
+            return self.read(Union[variable.__constraints__], scope)  # noqa: UP007
+        return self.read(variable.__bound__ or Any, scope)
+
+    def _class(self, annotation: Any, kind: type, arguments: tuple[Any, ...], scope: Scope) -> Shape:
+        first, second, *_ = (*arguments, Any, Any)
+        root = self.unfolding.root
+        if kind in _ARRAYS or (self.as_result and kind in (*_STREAMS, *_SETS)):
+            return containers.array(self.read(first, scope), _ARRAYS.get(kind, list))
+        if kind in _SETS:
+            return containers.unique_array(self.read(first, scope), _SETS[kind])
+        if kind in _MAPS:
+            key = Shape({}) if self.as_result else self.read(first, scope)
+            value = self.read(int if kind is collections.Counter else second, scope)
+            return containers.mapping(key, value, _MAPS[kind], root)
+        if kind is tuple:
+            if second is ... or annotation is tuple or annotation is typing.Tuple:  # noqa: UP006
+                return containers.array(self.read(first, scope), tuple)
+            return containers.fixed_array([self.read(item, scope) for item in arguments], tuple)
+        if self.as_result and kind in (abc.Awaitable, abc.Coroutine):
+            return self.read((Any, *arguments)[-1], scope)
+        if issubclass(kind, Enum):
+            is_combinable = self.as_result and issubclass(kind, Flag)
+            return Shape({"type": "integer"}) if is_combinable else choice(list(kind))
+        if belongs_to_pydantic(kind):
+            return pydantic_shape(annotation, self.unfolding, as_result=self.as_result)
+        if dataclasses.is_dataclass(kind) or is_typed_dict(kind) or is_named_tuple(kind):
+            return self._named(kind, arguments, scope, lambda: self._structure(kind, arguments, scope))
+        if shape := scalar(kind):
+            return shape
+        raise NoMapping(f"{type_name(kind)} has no JSON form")
+
+    def _named(
+        self, owner: Any, arguments: tuple[Any, ...], scope: Scope, read: Callable[[], Shape]
+    ) -> Shape:
+        key = (id(owner), *(_identity(argument, scope) for argument in arguments))
+        return self.unfolding.named(key, owner.__name__, read)
+
+    def _structure(self, kind: type, arguments: tuple[Any, ...], scope: Scope) -> Shape:
+        members = members_of(kind, arguments, scope, as_result=self.as_result)
+        docstring = read_docstring(own_docstring(kind))
+        fields = self.properties(members, docstring.args)
+        if is_named_tuple(kind):
+            items = [
+                Shape({**schema, "description": schema.get("description", name)}, fields.converters.get(name))
+                for name, schema in fields.schema["properties"].items()
+            ]
+            required = len(fields.schema.get("required", ()))
+            shape = containers.fixed_array(items, refusing(lambda values: kind(*values)), required)
+        elif is_typed_dict(kind):
+            shape = Shape(fields.schema, fields.convert)
+        else:
+            shape = Shape(fields.schema, refusing(lambda data: kind(**fields.convert(data))))
+        if docstring.description:
+            shape.schema["description"] = docstring.description
+        return shape
+
+
+class _ForPydantic(NamedTuple):
+    annotation: Any
+
+
+def own_docstring(kind: type) -> str | None:
+    """Return a class's docstring, unless it is the signature that dataclasses and namedtuple write."""
+    text = vars(kind).get("__doc__")
+    text = text if text is None or isinstance(text, str) else kind.__doc__
+    return None if text is None or text == kind.__name__ or text.startswith(kind.__name__ + "(") else text
+
+
+def _peel(annotation: Any, scope: Scope) -> tuple[Any, tuple[Any, ...], tuple[str, ...]]:
+    """Return the type inside quotes, `Annotated` and qualifiers, with the metadata and the qualifiers."""
+    metadata: tuple[Any, ...] = ()
+    qualifiers: tuple[str, ...] = ()
+    seen = []
+    while type(annotation) is not type:
+        origin = typing.get_origin(annotation)
+        if isinstance(annotation, str | ForwardRef):
+            is_circular = annotation in seen
+            seen.append(annotation)
+            annotation = Unresolved(str(annotation)) if is_circular else scope.evaluate(annotation)
+        elif annotation is None:
+            annotation = type(None)
+        elif origin is Annotated:
+            annotation, metadata = annotation.__origin__, (*annotation.__metadata__, *metadata)
+        elif (name := getattr(origin, "_name", None)) in _QUALIFIERS:
+            annotation, qualifiers = annotation.__args__[0], (*qualifiers, name)
+        elif isinstance(annotation, dataclasses.InitVar):
+            annotation = annotation.type
+        else:
+            break
+    return annotation, metadata, qualifiers
+
+
+def _is_injected(annotation: Any, scope: Scope) -> bool:
+    """Find the marker in `Injected[T] | None`, and in an annotation that could not be evaluated."""
+    if type(annotation) is type:
+        return False
+    if isinstance(annotation, Unresolved):
+        return re.search(r"\bInjected\b", annotation._name) is not None
+    if type(annotation).__name__ == "TypeAliasType":
+        arms: tuple[Any, ...] = (_value_of(annotation),)
+    else:
+        arms = (
+            typing.get_args(annotation) if typing.get_origin(annotation) in (Union, types.UnionType) else ()
+        )
+    peeled = (_peel(arm, scope) for arm in arms)
+    return any(
+        any(item is INJECTED for item in metadata)
+        or (isinstance(arm, Unresolved) and _is_injected(arm, scope))
+        for arm, metadata, _ in peeled
+    )
+
+
+def _value_of(alias: Any) -> Any:
+    try:
+        return alias.__value__
+    except NameError as error:
+        return Unresolved(error.name or alias.__name__)
+
+
+def _identity(annotation: Any, scope: Scope) -> Any:
+    """Return a key that is the same for `Tree[T]` inside `Tree[int]` as for `Tree[int]`."""
+    if isinstance(annotation, TypeVar) and annotation in scope.variables:
+        return _identity(*scope.variables[annotation])
+    if arguments := typing.get_args(annotation):
+        return (repr(typing.get_origin(annotation)), *(_identity(argument, scope) for argument in arguments))
+    return id(annotation) if isinstance(annotation, type) else repr(annotation)
+
+
+def _type_of_default(default: Any) -> type:
+    kind = default if default is list or default is dict else type(default)
+    return kind if kind in (bool, int, float, list, tuple, dict) or isinstance(default, Enum) else str
+
+
+def _is_json(default: Any) -> bool:
+    """Whether a default is published. Null is not, though it may stand inside one that is."""
+
+    def is_data(value: Any) -> bool:
+        if isinstance(value, dict):
+            return all(isinstance(key, str) and is_data(member) for key, member in value.items())
+        if isinstance(value, list | tuple):
+            return all(map(is_data, value))
+        return value is None or isinstance(value, str | int | float | Enum)
+
+    try:
+        return default is not None and is_data(default) and encode(default) is not None
+    except (ResultError, RecursionError):
+        return False
+
+
+def _without_decimal_text(schema: Schema) -> Schema:
+    """Drop the string form of a Decimal, which would slip past the bounds."""
+    arms = schema.get("anyOf", ())
+    if DECIMAL_TEXT not in arms:
+        return schema
+    rest = {keyword: held for keyword, held in schema.items() if keyword != "anyOf"}
+    return containers.any_of([arm for arm in arms if arm != DECIMAL_TEXT]) | rest

@@ -1,0 +1,31 @@
+"""For the plugin and other tooling: a tool's full record, and the schema walker."""
+
+from needle._definitions.record import ToolRecord, record_of
+from needle._docstrings import Docstring, read_docstring
+from needle._errors import ResultError
+from needle._schema.closing import closed
+from needle._schema.validation import subschema, validator
+from needle._schema.walk import Path, Schema, children, format_path, map_children, resolve, transform, walk
+from needle._types.encoding import encode
+from needle._wording import nearest
+
+__all__ = [
+    "Docstring",
+    "Path",
+    "ResultError",
+    "Schema",
+    "ToolRecord",
+    "children",
+    "closed",
+    "encode",
+    "format_path",
+    "map_children",
+    "nearest",
+    "read_docstring",
+    "record_of",
+    "resolve",
+    "subschema",
+    "transform",
+    "validator",
+    "walk",
+]
