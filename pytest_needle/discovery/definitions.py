@@ -38,6 +38,8 @@ _PLAIN_KEYS = frozenset(
     {"name", "description", "title", "type", "strict", "annotations", "behavior", "cache_control"}
     | {"defer_loading", "icons", "_meta", *_INPUT_KEYS, *_OUTPUT_KEYS}
 )
+# MCP's other fields about a tool. They count as annotations, so that a snapshot holds them.
+_EXTRAS = {"title": "display_title", "icons": "icons", "_meta": "_meta"}
 # Gemini's wire format writes these as text.
 _COUNTS = ("minItems", "maxItems", "minLength", "maxLength", "minProperties", "maxProperties")
 _EXPECTED = 'A definition looks like {"name": "add", "parameters": {"type": "object", "properties": {...}}}'
@@ -141,7 +143,8 @@ def _tool(entry: Mapping[str, Any], place: Place) -> ToolUnderTest:
         parameters = {"type": "object", "properties": {}}
     definition = {"name": entry["name"], "description": entry.get("description")}
     annotations = entry.get("annotations")
-    hints = annotations if isinstance(annotations, Mapping) else {}
+    hints = dict(annotations) if isinstance(annotations, Mapping) else {}
+    hints |= {label: entry[key] for key, label in _EXTRAS.items() if key in entry}
     return ToolUnderTest(
         definition={**_without_nulls(definition), "parameters": _json_schema(parameters)},
         framework="json",

@@ -1,0 +1,116 @@
+"""Runs the schema rules in an order in which each can rely on those before it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from needle.inspection import format_path
+from pytest_needle.checks.documents import Document, fingerprint
+from pytest_needle.checks.rules import show, show_all
+from pytest_needle.checks.schema import meaning
+from pytest_needle.checks.schema.form import read_form
+from pytest_needle.checks.schema.limits import json_problem
+from pytest_needle.checks.schema.rules import RULES, Problem
+from pytest_needle.checks.schema.signatures import signature_problems
+from pytest_needle.records import Finding, ToolUnderTest
+
+
+def check_tool(tool: ToolUnderTest) -> list[Finding]:
+    """Return every breach of a rule in one definition, errors first. Any definition may be given."""
+    problems = [*_input_problems(tool), *_output_problems(tool), *_label_problems(tool)]
+    problems.sort(key=lambda problem: not problem.is_error)
+    return [_finding(problem, tool.id or tool.name) for problem in problems]
+
+
+def check_set(tools: Iterable[ToolUnderTest]) -> list[Finding]:
+    """Report names that are used twice among the tools of one target and one owner."""
+    namesakes = defaultdict(list)
+    for tool in tools:
+        namesakes[tool.target, id(tool.owner), tool.name].append(tool.id or tool.name)
+    fix = "Rename all but one, so that a call reaches the tool that the model meant."
+    messages = (
+        f"{len(ids)} tools have the name {show(name)}: {show_all(ids)}."
+        for (_, _, name), ids in namesakes.items()
+        if len(ids) > 1
+    )
+    return [_finding(Problem("duplicate-name", (), message, fix), None) for message in messages]
+
+
+def unusable(tool: ToolUnderTest) -> str | None:
+    """Return why no call of the tool can be drawn or validated, or None if calls can be."""
+    problems, document = read_form(tool.definition.get("parameters"))
+    if document is not None and not problems:
+        problems = list(meaning.root_problems(document))
+        if not problems and meaning.admits_no_call(document):
+            return "No call fits the schema."
+    if not problems:
+        return None
+    first = min(problems, key=lambda problem: not problem.is_error)
+    return f"{format_path(first.path)}: {first.message}" if first.path else first.message
+
+
+def _input_problems(tool: ToolUnderTest) -> Iterator[Problem]:
+    parameters = tool.definition.get("parameters")
+    problems, document = read_form(parameters)
+    if not isinstance(parameters, dict):
+        problems = [p._replace(rule="root-not-object") if p.rule == "invalid-schema" else p for p in problems]
+    yield from problems
+    if document is None:
+        return
+    yield from meaning.root_problems(document)
+    yield from meaning.unsatisfiable_problems(document)
+    yield from meaning.required_problems(document)
+    yield from _sample_problems(tool, document, is_intact=not problems)
+    yield from signature_problems(tool, meaning.parameters_of(document))
+    yield from meaning.vagueness_problems(document)
+
+
+def _sample_problems(tool: ToolUnderTest, document: Document, *, is_intact: bool) -> Iterator[Problem]:
+    broken = list(meaning.broken_samples(document))
+    if broken and is_intact and tool.record is not None:
+        # needle admits null for an Optional without publishing it, so such a value breaks nothing.
+        refused = {
+            fingerprint(value)
+            for _, values in meaning.broken_samples(Document(tool.accepted_schema))
+            for value in values
+        }
+        broken = [
+            (problem, values)
+            for problem, values in broken
+            if any(text in refused or "null" not in text for text in map(fingerprint, values))
+        ]
+    return (problem for problem, _ in broken)
+
+
+def _output_problems(tool: ToolUnderTest) -> Iterator[Problem]:
+    if tool.output_schema is None or isinstance(tool.output_schema, bool):
+        return
+    for problem in read_form(tool.output_schema).problems:
+        if problem.rule != "media-type":
+            yield problem._replace(path=("output", *problem.path))
+
+
+def _label_problems(tool: ToolUnderTest) -> Iterator[Problem]:
+    description = tool.definition.get("description")
+    labels = {"name": tool.name, "description": description, "annotations": dict(tool.annotations)}
+    if problem := json_problem(labels):
+        yield problem
+    elif not isinstance(description, str | None):
+        message = f"The description is {show(description)}, not text."
+        yield Problem("invalid-schema", ("description",), message, "Write it as one string.")
+    elif not (description and description.strip()):
+        message = "The tool has no description, so a model has only its name to go by."
+        yield Problem("no-description", (), message, "Say what it does and when to use it.")
+
+
+def _finding(problem: Problem, tool: str | None) -> Finding:
+    return Finding(
+        check="schema",
+        rule=problem.rule,
+        severity=RULES[problem.rule].severity,
+        message=problem.message,
+        tool=tool,
+        path=format_path(problem.path) or None,
+        fix=problem.fix,
+    )

@@ -1,0 +1,93 @@
+"""Whether a schema agrees with the function behind it: its parameters, their types and its docstring."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from difflib import get_close_matches
+from typing import Any
+
+from needle.inspection import read_docstring
+from pytest_needle.checks.rules import show
+from pytest_needle.checks.schema.rules import Problem
+from pytest_needle.records import ToolUnderTest
+
+
+def signature_problems(tool: ToolUnderTest, properties: Mapping[str, Any]) -> Iterator[Problem]:
+    """`properties` holds the schema of each published parameter."""
+    names = tool.parameter_names
+    if names is None and tool.record is not None:
+        names = tool.record.parameter_names
+    if names is None:
+        return  # There is no function, or one that serves many tools.
+    yield from _mismatches(names, properties)
+    for name, reason in tool.record.fallbacks.items() if tool.record is not None else ():
+        message = f"The type of {show(name)} fell back to string: {reason.rstrip('.')}."
+        fix = (
+            "Use a type that JSON can carry, or mark the parameter as Injected if the model must not set it."
+        )
+        yield Problem("unsupported-type", ("properties", name), message, fix)
+    if tool.function is not None and (parameters := _parameters(tool.function)) is not None:
+        yield from _unannotated(parameters, properties)
+        yield from _docstring_problems(tool.function.__doc__, parameters, properties)
+
+
+def _mismatches(names: frozenset[str], properties: Mapping[str, Any]) -> Iterator[Problem]:
+    for name in properties:
+        if name not in names:
+            message = f"The schema offers {show(name)}, which the function does not take."
+            fix = "Add the parameter to the function, or take it out of the schema."
+            yield Problem("signature-mismatch", ("properties", name), message, fix)
+    for name in sorted(names - properties.keys()):
+        message = f"The function takes {show(name)}, which the schema leaves out."
+        fix = "Add the parameter to the schema, or take it out of the function."
+        yield Problem("signature-mismatch", ("properties", name), message, fix)
+
+
+def _parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter] | None:
+    try:
+        if sys.version_info >= (3, 14):
+            from annotationlib import Format
+
+            # A lazy annotation may name something that exists only for type checkers.
+            return inspect.signature(function, annotation_format=Format.FORWARDREF).parameters
+        return inspect.signature(function).parameters
+    except (TypeError, ValueError):
+        return None
+
+
+def _unannotated(
+    parameters: Mapping[str, inspect.Parameter], properties: Mapping[str, Any]
+) -> Iterator[Problem]:
+    """Builders publish a parameter with no annotation as text, which is only a guess."""
+    for name, schema in properties.items():
+        parameter = parameters.get(name)
+        if parameter is None or parameter.annotation is not parameter.empty:
+            continue
+        is_text = isinstance(schema, dict) and schema.get("type") == "string"
+        if is_text and not isinstance(parameter.default, str):
+            message = f"The parameter {show(name)} has no annotation, and is published as text."
+            yield Problem("untyped-parameter", ("properties", name), message, "Annotate it.")
+
+
+def _docstring_problems(
+    docstring: object, parameters: Mapping[str, inspect.Parameter], properties: Mapping[str, Any]
+) -> Iterator[Problem]:
+    documented = read_docstring(docstring).args if isinstance(docstring, str) else {}
+    if not documented:
+        return
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    skipped = [name for name in properties if name in parameters and name not in documented]
+    for name in () if takes_any else documented:
+        # "None" stands in the section of a function that takes nothing.
+        is_name = name.isidentifier() and name not in ("None", "self", "cls")
+        if is_name and name not in parameters and name not in properties:
+            nearest = get_close_matches(name, skipped, 1)
+            fix = f"Did you mean {show(nearest[0])}?" if nearest else "Take it out of the docstring."
+            message = f"The docstring describes {show(name)}, which is not a parameter."
+            yield Problem("phantom-parameter", (), message, fix)
+    for name in skipped:
+        if isinstance(properties[name], dict) and "description" not in properties[name]:
+            message = f"The docstring describes other parameters, but not {show(name)}."
+            yield Problem("no-description", ("properties", name), message, "Describe it too.")

@@ -1,0 +1,199 @@
+"""Compares tools with their snapshots, or brings the snapshots up to date."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from types import MappingProxyType
+
+from pytest_needle.checks.rules import Rule, show
+from pytest_needle.checks.snapshots import contents
+from pytest_needle.checks.snapshots.changes import changes
+from pytest_needle.checks.snapshots.contents import NotJson, Snapshot, Source
+from pytest_needle.checks.snapshots.filing import Shelf, listing
+from pytest_needle.records import Finding, ToolUnderTest
+from pytest_needle.storage import NewerFormat, StorageError, file_name
+
+RULES = MappingProxyType(
+    {
+        "breaking": Rule("error", "A caller that worked with the snapshot may now fail."),
+        "compatible": Rule("error", "The definition changed, and every earlier call is still valid."),
+        "wording": Rule("error", "Only text that describes the tool changed."),
+        "missing": Rule("error", "A tool has no snapshot."),
+        "stale": Rule("error", "A snapshot's tool is gone."),
+        "damaged": Rule("error", "A snapshot file cannot be read or written."),
+    }
+)
+# A test's second call of the fixture has the id "NODEID#2".
+_LATER_CALL = re.compile(r"#\d+$")
+
+
+class Snapshots:
+    """The snapshots under `folder`, as they stood when this was made. `tools` are all those of the run."""
+
+    def __init__(
+        self, folder: Path, *, update: bool, tolerate: Collection[str], tools: Sequence[ToolUnderTest] = ()
+    ) -> None:
+        self._folder, self._update, self._tolerate = folder, update, tolerate
+        by_target = defaultdict(list)
+        for tool in tools:
+            by_target[tool.target].append(tool)
+        self._shelves = {target: Shelf(self._place(target), found) for target, found in by_target.items()}
+        self._found = frozenset(by_target)
+        self._tools = {(tool.id, tool.name): tool for tool in tools}
+
+    def exist(self, target: str) -> bool:
+        """Whether every tool of the target is expected to have a snapshot."""
+        return self._update or not self._shelf(target).is_empty
+
+    def check_tool(self, tool: ToolUnderTest) -> list[Finding]:
+        path, command = self._shelf(tool.target).path_of(tool), _command(tool.target)
+        if self._update:
+            return _write(tool, path, tool.target)
+        if not path.exists():
+            # A tool that was recorded through `shop` is not new to a run of `shop.cart`, nor the other way.
+            borrowed = next(filter(None, (shelf.lend(tool) for shelf in self._all_shelves)), None)
+            if borrowed is None and not self.exist(tool.target):
+                return []
+            path = borrowed or path
+        return self._compare(tool, path, command)
+
+    def check_stale(self, target: str, tools: Sequence[ToolUnderTest], *, complete: bool) -> list[Finding]:
+        """Report the target's files that no tool claims, or under update delete them.
+
+        After a scan that was not `complete`, a tool may only seem to be gone, so nothing is done.
+        """
+        shelf = self._shelves[target] if target in self._found else Shelf(self._place(target), tools)
+        return self._sweep(shelf, _command(target), target) if complete else []
+
+    def check_named(self, test_id: str, tools: Sequence[ToolUnderTest]) -> list[Finding]:
+        """Check the tools that a hand-written test gives, against snapshots of that test's own."""
+        shelf = Shelf(self._folder / "tests" / file_name(test_id), tools)
+        command = f"pytest {shlex.quote(_LATER_CALL.sub('', test_id))} --needle-update"
+        findings = []
+        for tool in tools:
+            path = shelf.path_of(tool)
+            findings += _write(tool, path, "") if self._update else self._compare(tool, path, command)
+        return findings + self._sweep(shelf, command, "")
+
+    def _place(self, target: str) -> Path:
+        return self._folder / "snapshots" / file_name(target)
+
+    def _shelf(self, target: str) -> Shelf:
+        if target not in self._shelves:
+            self._shelves[target] = Shelf(self._place(target), ())
+        return self._shelves[target]
+
+    @cached_property
+    def _all_shelves(self) -> list[Shelf]:
+        return [Shelf(self._folder / "snapshots" / name, ()) for name in listing(self._folder / "snapshots")]
+
+    def _compare(self, tool: ToolUnderTest, path: Path, command: str) -> list[Finding]:
+        try:
+            stored, current = contents.read(path), contents.take(tool, tool.target)
+            if contents.is_same(stored.contract, current.contract):
+                return []
+            found = changes(contents.checked(path, stored.contract), current.contract)
+        except FileNotFoundError:
+            return [_finding("missing", "The tool has no snapshot.", tool, f"To record it, run:\n{command}")]
+        except NewerFormat as error:
+            return [_finding("damaged", f"{error}.", tool)]
+        except StorageError as error:
+            return [_finding("damaged", f"{error}.", tool, f"Restore the file, or write it anew:\n{command}")]
+        except NotJson as error:
+            return [_finding("breaking", f"The tool cannot be compared with its snapshot. {error}", tool)]
+        note = _upgrade_note(stored.source, current.source)
+        return [
+            replace(
+                _finding(change.label, change.message + note * (not index), tool, _accept(command)),
+                severity="warning"
+                if change.label != "breaking" and change.label in self._tolerate
+                else "error",
+                path=change.path,
+                calls=() if change.proof is None else ({"tool": tool.name, "arguments": change.proof},),
+            )
+            for index, change in enumerate(found)
+        ]
+
+    def _sweep(self, shelf: Shelf, command: str, target: str) -> list[Finding]:
+        findings = []
+        for path in shelf.unclaimed():
+            try:
+                stored = contents.read(path)
+            except FileNotFoundError:
+                continue
+            except StorageError as error:
+                # What cannot be read as a snapshot may be the user's own, so it is never deleted.
+                fix = "No tool has this file as its snapshot. Restore it, or delete it."
+                findings.append(_finding("damaged", f"{error}.", None, fix))
+                continue
+            tool = self._tools.get((stored.source.id, stored.contract.name)) if target else None
+            if tool is not None and tool.target != target:
+                # It is not gone: a run has each tool once, and this one came through another target.
+                findings += _write(tool, path, target) if self._update else []
+            elif self._update:
+                findings += _delete(path)
+            else:
+                place = path.relative_to(self._folder.parent).as_posix()
+                message = (
+                    f"The tool {show(stored.contract.name)} is gone, which is breaking. It was in {place}."
+                )
+                findings.append(_finding("stale", message, None, _accept(command)))
+        return findings
+
+
+def _write(tool: ToolUnderTest, path: Path, target: str) -> list[Finding]:
+    try:
+        current = contents.take(tool, target)
+        if not _is_recorded(path, current):
+            contents.write(path, current)
+    except NotJson as error:
+        return [_finding("missing", f"No snapshot can be written. {error}", tool)]
+    except StorageError as error:
+        return [_finding("damaged", f"{error}.", tool)]
+    return []
+
+
+def _is_recorded(path: Path, current: Snapshot) -> bool:
+    """Whether the file already says the same. One that is damaged is replaced, but never a newer one."""
+    try:
+        stored = contents.read(path)
+        is_same = contents.is_same(contents.checked(path, stored.contract), current.contract)
+    except NewerFormat:
+        raise
+    except (FileNotFoundError, StorageError):
+        return False
+    return is_same and (stored.source.id, stored.source.target) == (current.source.id, current.source.target)
+
+
+def _delete(path: Path) -> list[Finding]:
+    try:
+        path.unlink(missing_ok=True)
+    except OSError as error:
+        return [_finding("damaged", f"{path} cannot be deleted ({error.strerror}).", None)]
+    return []
+
+
+def _upgrade_note(old: Source, new: Source) -> str:
+    before, after = (f"{source.framework} {source.framework_version or ''}".strip() for source in (old, new))
+    if before == after or not old.framework:
+        return ""
+    return f" The snapshot was taken with {before} and this run has {after}, which may write schemas differently."
+
+
+def _command(target: str) -> str:
+    return f"pytest --needle-tools={shlex.quote(target)} --needle-update"
+
+
+def _accept(command: str) -> str:
+    return f"If that is intended, accept it:\n{command}"
+
+
+def _finding(rule: str, message: str, tool: ToolUnderTest | None, fix: str | None = None) -> Finding:
+    owner = None if tool is None else tool.id or tool.name
+    return Finding(check="snapshot", rule=rule, severity="error", message=message, tool=owner, fix=fix)

@@ -1,0 +1,148 @@
+"""Finding a small call that the old schema accepts and the new one refuses.
+
+A value is drawn for the one place that changed, then wrapped in the least that the old schema asks for.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import Any
+
+import jsonschema
+from referencing import Registry
+
+from needle.inspection import Schema, validator
+from pytest_needle.checks.documents import Node, canonical
+from pytest_needle.checks.snapshots.edits import Comparison, Demand, Pair
+from pytest_needle.fuzz.strategies import sample, values
+
+_FEW = 8
+_SEARCH = 300
+_MOST_WRAPPED = 12
+
+
+class Prover:
+    def __init__(self, comparison: Comparison) -> None:
+        self._old, self._new = comparison.old, comparison.new
+        # A call is a proof only if needle's own validator and the independent one agree on it.
+        roots = self._old.root, self._new.root
+        self._judges = [[validator(root).is_valid for root in roots], [_second_opinion(r) for r in roots]]
+        self._simplest: dict[tuple[int, ...], list[Any]] = {}
+        self._checks: dict[Pair, Callable[[Any], bool]] = {}
+
+    def prove(self, pair: Pair, demand: Demand) -> dict[str, Any] | None:
+        """Return arguments that break the demand at this place, or None if none were found."""
+        # Raised for what cannot be followed, drawn or validated, which all leave the question open.
+        with contextlib.suppress(ValueError, RecursionError):
+            for value in islice(self._counterexamples(pair, demand), _MOST_WRAPPED):
+                for call in self._wrapped(pair, value):
+                    if isinstance(call, dict) and all(
+                        old(call) and not new(call) for old, new in self._judges
+                    ):
+                        return call
+        return None
+
+    def _counterexamples(self, pair: Pair, demand: Demand) -> Iterator[Any]:
+        nodes = _governing(pair)
+        if demand.values is not pair.old:
+            nodes = [demand.values, *nodes]
+        rule = self._new.standalone(demand.rule) if demand.rule is not self._new.root else self._new.root
+        meets_rule = validator(rule).is_valid
+        yield from (
+            value for value in self._simplest_of(nodes) if value is not None and not meets_rule(value)
+        )
+        schema = self._schema_of(nodes)
+        with contextlib.suppress(ValueError):
+            difference: Any = canonical(schema).subtract(canonical(rule)).to_json_schema()
+            yield from (value for value in _draw(difference, _FEW) if not meets_rule(value))
+        yield from (value for value in _draw(schema, _SEARCH) if not meets_rule(value))
+
+    def _wrapped(self, pair: Pair, value: Any) -> list[Any]:
+        """Return a list of the one call that holds the value at this place, or an empty one."""
+        for inner in pair.lineage():
+            if inner.parent is not None and inner.step is not None:
+                containers = self._containers(inner.parent, inner.step.key, value)
+                if not containers:
+                    return []
+                value = containers[0]
+        return [value]
+
+    def _containers(self, pair: Pair, key: str | int, value: Any) -> list[Any]:
+        nodes = _governing(pair)
+        if pair not in self._checks:
+            self._checks[pair] = validator(self._schema_of(nodes)).is_valid
+        # Putting the value into the simplest container nearly always works, and costs next to nothing.
+        for base in self._simplest_of(nodes):
+            if isinstance(key, str) and isinstance(base, dict) and self._checks[pair](base | {key: value}):
+                return [base | {key: value}]
+            if isinstance(key, int) and isinstance(base, list) and key <= len(base):
+                items = [*base[:key], value, *base[key + 1 :]]
+                if self._checks[pair](items):
+                    return [items]
+        if isinstance(key, str):
+            holding = {"type": "object", "required": [key], "properties": {key: {"const": value}}}
+        else:
+            holding = {"type": "array", "minItems": key + 1, "prefixItems": [*[True] * key, {"const": value}]}
+        return _draw(self._schema_of([*nodes, holding]), 1)
+
+    def _simplest_of(self, nodes: list[Node]) -> list[Any]:
+        key = tuple(map(id, nodes))
+        if key not in self._simplest:
+            schema = self._schema_of(nodes)
+            drawn = _draw(schema, 1)
+            self._simplest[key] = _draw(schema, _FEW)[:1] if drawn == [None] else drawn
+        return self._simplest[key]
+
+    def _schema_of(self, nodes: list[Node]) -> Schema:
+        if len(nodes) == 1 and nodes[0] is self._old.root:
+            return self._old.root
+        return self._old.standalone(nodes[0] if len(nodes) == 1 else {"allOf": nodes})
+
+
+def _governing(pair: Pair) -> list[Node]:
+    """Return the old schemas that a value at this place must meet: a branch's own and those above it."""
+    nodes = []
+    for outer in pair.lineage():
+        nodes.append(outer.old)
+        if outer.step is not None:
+            break
+    return nodes
+
+
+def _draw(schema: Node, count: int) -> list[Any]:
+    """Null comes last: needle admits it for an Optional unpublished, so other values show more."""
+    try:
+        return sorted(sample(values(schema), count, 0), key=lambda value: value is None)
+    except ValueError:
+        return []
+
+
+def _second_opinion(schema: Schema) -> Callable[[Any], bool]:
+    """Validate with `jsonschema`, lending it needle's reading of formats and of patterns that Python lacks."""
+    dialect = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
+
+    def lent(keyword: str) -> Callable[..., Iterator[jsonschema.ValidationError]]:
+        def check(own: Any, held: str, value: Any, node: Schema) -> Iterator[jsonschema.ValidationError]:
+            with contextlib.suppress(re.error):
+                if keyword == "pattern":
+                    yield from dialect.VALIDATORS[keyword](own, held, value, node)
+                    return
+            if not validator({keyword: held}).is_valid(value):
+                yield jsonschema.ValidationError(f"it breaks the {keyword}")
+
+        return check
+
+    extended = jsonschema.validators.extend(dialect, {key: lent(key) for key in ("format", "pattern")})  # type: ignore[no-untyped-call]
+    # An empty registry keeps it from fetching references. A `$schema` met again would undo the extension.
+    checker = extended({key: held for key, held in schema.items() if key != "$schema"}, registry=Registry())
+
+    def is_valid(value: Any) -> bool:
+        try:
+            return bool(checker.is_valid(value))
+        except re.error as error:
+            raise ValueError("a key pattern does not compile in Python") from error
+
+    return is_valid

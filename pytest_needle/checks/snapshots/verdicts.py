@@ -1,0 +1,169 @@
+"""Labels the edits of one schema. An edit is compatible only where that is proven."""
+
+from __future__ import annotations
+
+import contextlib
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from jsonschema_rs import CanonicalSchema
+from jsonschema_rs.canonical import Containment
+
+from needle.inspection import Schema, format_path
+from pytest_needle.checks.documents import Document, Node, canonical, fingerprint
+from pytest_needle.checks.snapshots.edits import Comparison, Demand, Edit, Pair, Step
+
+if TYPE_CHECKING:
+    from pytest_needle.checks.snapshots.proofs import Prover
+
+LABELS = ("breaking", "compatible", "wording")
+
+_ANY_PART = {"items": "[]", "additionalProperties": ".*"}
+_UNDECIDED = "It could not be decided whether that breaks a caller, so it counts as breaking."
+
+
+class Change(NamedTuple):
+    label: Literal["breaking", "compatible", "wording"]
+    message: str
+    path: str | None = None
+    proof: dict[str, Any] | None = None
+    """Arguments that the old schema accepts and the new one refuses."""
+
+
+class Judge:
+    """Input breaks when an old value is refused, and output when a new value is admitted."""
+
+    def __init__(self, old: Schema, new: Schema, *, is_output: bool, is_sound: bool) -> None:
+        self._comparison = Comparison(Document(old), Document(new))
+        self._is_output = is_output
+        self._is_sound = is_sound
+        self._forms: dict[tuple[int, int], tuple[Node, CanonicalSchema | str | None]] = {}
+        self._containments: dict[tuple[int, int], bool | None] = {}
+        self._has_excused = False
+
+    def changes(self) -> list[Change]:
+        edits = self._comparison.edits()
+        found: dict[tuple[tuple[Step, ...], str], Change] = {}
+        broken: set[tuple[Step, ...]] = set()
+        # How parts combine is looked at last, from the inside out, and only where no part broke.
+        interplay = [edit for edit in reversed(edits) if edit.kind == "interplay"]
+        for edit in [*(edit for edit in edits if edit.kind != "interplay"), *interplay]:
+            place, earlier = edit.place, found.get((edit.place, edit.text))
+            if (edit.kind == "interplay" and place in broken) or (earlier and earlier.proof is not None):
+                continue
+            change = self._judge(edit)
+            if change.label == "breaking" and edit.kind != "default":
+                broken.update(place[:length] for length in range(len(place) + 1))
+            if change.label == "breaking" or not (earlier or edit.kind == "interplay"):
+                found[place, edit.text] = change
+        return [*found.values(), *(() if broken else self._overlooked())]
+
+    def _judge(self, edit: Edit) -> Change:
+        sentence = f"{self._subject(edit)} {edit.text}."
+        path = self._path(edit.place)
+        if edit.kind == "wording" or (edit.kind == "default" and self._is_output):
+            return Change("wording", sentence, path)
+        if edit.kind == "default":
+            return Change(
+                "breaking", f"{sentence} A call that leaves it out may now do something else.", path
+            )
+        demand = edit.adds_none if self._is_output else edit.keeps_old
+        holds = self._holds(demand)
+        # A call that names a lost parameter no longer does what it did, even if other keys are let through.
+        is_lost = edit.kind == "removal" and not self._is_output
+        if not is_lost and (holds or self._is_excused(edit.pair)):
+            return Change("compatible", sentence, path)
+        proof = None if holds else self._prove(edit.pair, demand)
+        if proof is not None or is_lost:
+            return Change("breaking", sentence, path, proof)
+        if self._is_output and holds is False:
+            return Change("breaking", f"{sentence} The result may hold what it could not before.", path)
+        return Change("breaking", f"{sentence} {_UNDECIDED}", path)
+
+    def _is_excused(self, pair: Pair) -> bool:
+        """Whether a schema around this place makes up for the edit, as another branch of a union can."""
+        is_excused = any(self._holds(self._whole(outer)) for outer in pair.lineage())
+        self._has_excused |= is_excused
+        return is_excused
+
+    def _overlooked(self) -> list[Change]:
+        """Compare the whole schemas, in case the walk through their parts missed something."""
+        root, old, new = self._comparison.root, self._comparison.old, self._comparison.new
+        holds = self._holds(self._whole(root))
+        if holds:
+            return []
+        subject = "The output schema" if self._is_output else "The schema"
+        proof = self._prove(root, self._whole(root))
+        if proof is not None or holds is False:
+            return [Change("breaking", f"{subject} changed which values it admits.", self._path(()), proof)]
+        is_walk_enough = (
+            not self._has_excused
+            and old.root.get("$schema") == new.root.get("$schema")
+            and all(document.is_self_contained for document in (old, new))
+        )
+        return (
+            [] if is_walk_enough else [Change("breaking", f"{subject} changed. {_UNDECIDED}", self._path(()))]
+        )
+
+    def _whole(self, pair: Pair) -> Demand:
+        return Demand(pair.new, pair.old) if self._is_output else Demand(pair.old, pair.new)
+
+    def _holds(self, demand: Demand) -> bool | None:
+        """Return whether a demand holds, or None if that cannot be decided."""
+        if demand.values is False or demand.rule is True:
+            return True
+        key = id(demand.values), id(demand.rule)
+        if key not in self._containments:
+            documents = (self._comparison.old, self._comparison.new)[:: -1 if self._is_output else 1]
+            values, rule = (self._form(node, doc) for node, doc in zip(demand, documents, strict=True))
+            self._containments[key] = _covers(rule, values)
+        return self._containments[key]
+
+    def _form(self, node: Node, document: Document) -> CanonicalSchema | str | None:
+        """Return a node's canonical form. For one that has none, its text still shows it to be unchanged."""
+        key = id(node), id(document)
+        if key not in self._forms:
+            form: CanonicalSchema | str | None = None
+            with contextlib.suppress(ValueError):
+                is_whole = node is document.root and not document.is_self_contained
+                schema = document.root if is_whole else document.standalone(node)
+                form = fingerprint(schema)
+                form = canonical(schema)
+            self._forms[key] = node, form  # Holding the node keeps its id from being used again.
+        return self._forms[key][1]
+
+    def _prove(self, pair: Pair, demand: Demand) -> dict[str, Any] | None:
+        return self._prover.prove(pair, demand) if self._is_sound and not self._is_output else None
+
+    @cached_property
+    def _prover(self) -> Prover:
+        from pytest_needle.checks.snapshots.proofs import Prover  # Brings in Hypothesis and jsonschema.
+
+        return Prover(self._comparison)
+
+    def _subject(self, edit: Edit) -> str:
+        place = edit.place
+        if edit.text.startswith("are "):
+            return f"Undeclared keys in {self._name(place[:-1])}"
+        name = self._name(place)
+        return name[0].upper() + name[1:]
+
+    def _name(self, place: tuple[Step, ...]) -> str:
+        if not place:
+            return "the result" if self._is_output else "the argument object"
+        steps = (_ANY_PART.get(step.keyword) or format_path(("_", step.key))[1:] for step in place)
+        return f"{'the result field' if self._is_output else 'the parameter'} `{''.join(steps).removeprefix('.')}`"
+
+    def _path(self, place: tuple[Step, ...]) -> str | None:
+        steps = (part for step in place for part in (step[:1] if step.keyword in _ANY_PART else step))
+        return format_path(("output", *steps) if self._is_output else steps) or None
+
+
+def _covers(rule: CanonicalSchema | str | None, values: CanonicalSchema | str | None) -> bool | None:
+    if rule is not None and rule == values:
+        return True
+    if isinstance(rule, CanonicalSchema) and isinstance(values, CanonicalSchema):
+        with contextlib.suppress(ValueError):
+            answer = rule.covers(values)
+            return answer == Containment.YES if isinstance(answer, Containment) else None
+    return None

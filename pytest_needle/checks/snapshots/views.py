@@ -1,0 +1,94 @@
+"""Seeing through the ways to write one schema, so that two versions of it can be lined up."""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Container
+
+from needle.inspection import Schema
+from pytest_needle.checks.documents import ANNOTATIONS, BOOKKEEPING, Document, Node, as_dict, fingerprint
+
+
+def without(node: Schema, keywords: Container[str]) -> Schema:
+    return {key: held for key, held in node.items() if key not in keywords}
+
+
+def view(node: Node, document: Document) -> tuple[Schema, Node]:
+    """Return a copy of a node's keywords with references followed, and the node that holds its constraints."""
+    keywords = without(as_dict(node), BOOKKEEPING)
+    followed = {id(node)}
+    while True:
+        constraints = keywords.keys() - ANNOTATIONS
+        inner, others = document.target(keywords), keywords.get("allOf", [])
+        if not isinstance(others, list):
+            return keywords, node
+        if constraints == {"allOf"} and len(others) == 1:
+            inner = others[0]
+        if inner is None or id(inner) in followed:
+            return keywords, node
+        if len(constraints) > 1:
+            return {**without(keywords, {"$ref"}), "allOf": [*others, inner]}, node
+        followed.add(id(node := inner))
+        keywords = {**without(as_dict(inner), BOOKKEEPING), **without(keywords, constraints)}
+
+
+def annotations_of(keywords: Schema, document: Document) -> Schema:
+    """For `T | None`, builders put the description now on the union and now on `T`."""
+    branches = keywords.get("anyOf")
+    if isinstance(branches, list) and is_one_type(branches):
+        keywords = view(next(b for b in branches if not _is_null(b)), document)[0] | keywords
+    return {key: keywords[key] for key in ANNOTATIONS.intersection(keywords)}
+
+
+def is_one_type(branches: list[Node]) -> bool:
+    return sum(not _is_null(branch) for branch in branches) == 1
+
+
+def essence(node: Node, document: Document) -> str:
+    """Return text that is equal for nodes with the same constraints, those behind references included."""
+    try:
+        return fingerprint(without(document.standalone(node), {"$schema"}))
+    except ValueError:
+        return fingerprint(node)
+
+
+def match(
+    before: list[Node], old: Document, after: list[Node], new: Document
+) -> tuple[list[tuple[Node, Node]], list[Node], list[Node]]:
+    """Pair the branches that are most alike. Return the pairs, the old ones left and the new ones left."""
+    matched = []
+    for trait in (_text, essence, _tags, _type):
+        waiting: dict[str, deque[int]] = defaultdict(deque)
+        for index, branch in enumerate(after):
+            waiting[trait(branch, new)].append(index)
+        lost, taken = [], set()
+        for branch in before:
+            if partners := waiting.get(trait(branch, old)):
+                taken.add(index := partners.popleft())
+                matched.append((branch, after[index]))
+            else:
+                lost.append(branch)
+        before, after = lost, [branch for index, branch in enumerate(after) if index not in taken]
+    if len(before) == len(after) == 1 and not (_is_null(before[0]) or _is_null(after[0])):
+        return [*matched, (before[0], after[0])], [], []
+    return matched, before, after
+
+
+def _is_null(branch: Node) -> bool:
+    return as_dict(branch).get("type") == "null"
+
+
+def _text(branch: Node, document: Document) -> str:
+    return fingerprint(branch)
+
+
+def _type(branch: Node, document: Document) -> str:
+    return fingerprint(view(branch, document)[0].get("type"))
+
+
+def _tags(branch: Node, document: Document) -> str:
+    """The constant properties by which the objects of a union are usually told apart."""
+    properties = view(branch, document)[0].get("properties")
+    members = properties.items() if isinstance(properties, dict) else ()
+    tags = {name: held["const"] for name, held in members if isinstance(held, dict) and "const" in held}
+    return _type(branch, document) + fingerprint(tags)
