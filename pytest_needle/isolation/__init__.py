@@ -1,0 +1,22 @@
+"""Calling tools with made-up arguments so that nothing is lost, whatever they do."""
+
+from pytest_needle.isolation.decorator import guard
+from pytest_needle.isolation.enforcing import enforcement, obstacle
+from pytest_needle.isolation.guarding.in_process import hook_guard
+from pytest_needle.isolation.policy import Policy
+from pytest_needle.isolation.records import Answer, Attempt, Death
+from pytest_needle.isolation.secrets import mask
+from pytest_needle.isolation.worker import Worker
+
+__all__ = [
+    "Answer",
+    "Attempt",
+    "Death",
+    "Policy",
+    "Worker",
+    "enforcement",
+    "guard",
+    "hook_guard",
+    "mask",
+    "obstacle",
+]

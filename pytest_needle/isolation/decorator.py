@@ -1,0 +1,101 @@
+"""The guard for hand-written tests."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any, TypeVar, cast, overload
+
+from pytest_needle.isolation.enforcing import obstacle
+from pytest_needle.isolation.policy import Policy
+from pytest_needle.isolation.records import Answer
+from pytest_needle.isolation.secrets import mask
+from pytest_needle.isolation.worker import Worker
+
+Test = TypeVar("Test", bound=Callable[..., Any])
+
+
+class BlockedWarning(UserWarning):
+    """A guarded test passed although the guard stopped something in it."""
+
+
+@overload
+def guard(test: Test, /) -> Test: ...
+@overload
+def guard(
+    *, allow: Iterable[str] = (), timeout: float = 60, memory: int = 1024
+) -> Callable[[Test], Test]: ...
+def guard(
+    test: Test | None = None, /, *, allow: Iterable[str] = (), timeout: float = 60, memory: int = 1024
+) -> Test | Callable[[Test], Test]:
+    """Run a test in a guarded worker, as fuzzed tools are run. Put it above `@given`.
+
+    `allow` takes the entries of the setting of that name. `timeout` is in seconds and `memory` in megabytes.
+    """
+    entries = (allow,) if isinstance(allow, str) else tuple(allow)
+    policy = Policy(Path.cwd(), allow=entries, memory=memory)
+
+    def decorate(test: Test) -> Test:
+        def guarded(*args: Any, **kwargs: Any) -> None:
+            __tracebackhide__ = True
+            _run(test, args, kwargs, policy, timeout)
+
+        async def guarded_coroutine(*args: Any, **kwargs: Any) -> None:
+            __tracebackhide__ = True
+            guarded(*args, **kwargs)
+
+        return cast(
+            Test, functools.wraps(test)(guarded_coroutine if inspect.iscoroutinefunction(test) else guarded)
+        )
+
+    return decorate if test is None else decorate(test)
+
+
+def _run(
+    test: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], policy: Policy, timeout: float
+) -> None:
+    __tracebackhide__ = True
+    if any(type(value).__name__ == "DataObject" for value in (*args, *kwargs.values())):
+        raise TypeError("a test that draws from st.data() needs @guard above @given, not below it")
+    policy = Policy(policy.project, _writable(kwargs), policy.allow, policy.memory)
+    if reason := obstacle(policy):
+        raise RuntimeError(f"{test.__name__} was not run: {reason}")
+
+    def call(_: None) -> None:
+        if inspect.iscoroutine(result := test(*args, **kwargs)):
+            import asyncio
+
+            asyncio.run(result)
+
+    with Worker(lambda: nullcontext(call), policy, real_time=True) as worker:
+        (answer,) = worker.run([None], timeout)
+    _report(test.__name__, answer)
+
+
+def _writable(kwargs: dict[str, Any]) -> tuple[Path, ...]:
+    folders = [Path(kwargs[name]) for name in ("tmp_path", "tmpdir") if name in kwargs]
+    if configuration := sys.modules.get("hypothesis.configuration"):
+        # Asking fixes where Hypothesis keeps its examples, which would otherwise follow the worker into scratch.
+        storage = configuration.storage_directory()
+        folders.append(Path(getattr(storage, "path", storage)))
+        os.makedirs(folders[-1], exist_ok=True)
+    return tuple(folders)
+
+
+def _report(name: str, answer: Answer) -> None:
+    __tracebackhide__ = True
+    sys.stdout.write(mask(answer.printed))
+    attempts = ", ".join(map(str, answer.blocked))
+    if death := answer.death:
+        frames = "".join(f"\n  {file}:{line} in {function}" for file, line, function in death.stack[-8:])
+        raise AssertionError(mask(f"{name} {death.reason}{f' ({attempts})' if attempts else ''}{frames}"))
+    if attempts:
+        warnings.warn(
+            mask(f"{name} passed, but the guard stopped its attempt to {attempts}"), BlockedWarning, 3
+        )

@@ -1,0 +1,74 @@
+"""What the guard can enforce on this machine, and when that is too little."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from pytest_needle.isolation.guarding import kernel
+from pytest_needle.isolation.policy import Policy
+
+NO_FORK = (
+    "this platform cannot fork, so a tool would run without your fixtures and mocks. "
+    "Fuzz on Linux (WSL will do) or macOS"
+)
+_WORDS = {"write": "files", "network": "network", "program": "programs", "signal": "signals"}
+_DRIVERS_BY_KIND = {
+    "network": (
+        "MySQLdb _mysql_connector adbc_driver_manager aerospike apache_iggy asyncpg awscrt cassandra clickhouse_connect "
+        "confluent_kafka couchbase curl_cffi cx_Oracle deltalake duckdb gevent grpc hf_xet ibm_db lance lancedb ldap "
+        "libsql mariadb obstore oracledb primp psycopg psycopg2 pyarrow._s3fs pycares pycurl pygit2 pylibmc pymssql "
+        "pyodbc rnet ssh2 temporalio uvloop zmq"
+    ),
+    "write": (
+        "adbc_driver_manager apsw chromadb cv2 deltalake duckdb faiss h5py lance lancedb libsql lmdb netCDF4 osgeo "
+        "plyvel polars pyarrow pygit2 pymupdf rocksdict tables tantivy"
+    ),
+    "program": "uvloop",
+}
+"""Modules that do such things from native code, where the audit hook does not see it."""
+
+
+def can_fork() -> bool:
+    return hasattr(os, "fork")
+
+
+def enforcement() -> str:
+    """Say in one line what guards the tools here."""
+    if not can_fork():
+        return "none, as this platform cannot fork: tools are not fuzzed"
+    support = kernel.support()
+    enforced = support.enforced()
+    if not enforced:
+        return "audit hook only; native code is not confined"
+    layers = [
+        "audit hook",
+        *[f"Landlock ABI {support.landlock}"][: support.landlock],
+        *["seccomp"][: support.seccomp],
+    ]
+    gaps = [word for kind, word in _WORDS.items() if kind not in enforced]
+    if not support.seccomp:
+        gaps.append("file modes")
+    scope = f"native code is not confined for {', '.join(gaps)}" if gaps else ", ".join(_WORDS.values())
+    return f"{' + '.join(layers)} ({scope})"
+
+
+def obstacle(policy: Policy) -> str | None:
+    """Say why tools cannot safely be fuzzed under this policy, and what to do; None if they can."""
+    if not can_fork():
+        return NO_FORK
+    enforced = kernel.support().enforced(policy)
+    gaps: dict[str, list[str]] = {}
+    for kind, drivers in _DRIVERS_BY_KIND.items():
+        for driver in drivers.split() if kind not in enforced else ():
+            if driver in sys.modules and driver not in policy.allowed("driver"):
+                gaps.setdefault(driver, []).append(_WORDS[kind])
+    if not gaps:
+        return None
+    loaded = ", ".join(f"{driver} ({', '.join(words)})" for driver, words in sorted(gaps.items()))
+    entries = ", ".join(f'"driver:{driver}"' for driver in sorted(gaps))
+    return (
+        f"native code is loaded that this machine's kernel cannot confine: {loaded}. "
+        "Fuzz on Linux 5.13 or later; or, if it is mocked or can reach nothing of value, add to [tool.needle]:\n"
+        f"allow = [{entries}]"
+    )

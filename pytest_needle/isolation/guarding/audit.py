@@ -1,0 +1,232 @@
+"""The layer that works everywhere: an audit hook that stops and names what Python code attempts."""
+
+from __future__ import annotations
+
+import errno
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from os import lstat, readlink
+from os import open as open_descriptor
+from socket import AF_INET, AF_INET6, AddressFamily
+from typing import Any, TypeAlias
+
+from pytest_needle.isolation.guarding.aliases import Aliases, Function, find_aliases, replace, restore
+from pytest_needle.isolation.guarding.databases import Databases, connect
+from pytest_needle.isolation.guarding.rules import FORK, WRITE_FLAGS, Change, Rules
+from pytest_needle.isolation.records import Attempt
+
+Judge: TypeAlias = Callable[..., Attempt | None]
+
+# For each event, the paths that it changes: the path's position, its folder descriptor's position, the change.
+_FILE_EVENTS: dict[str, tuple[tuple[int, int | None, Change], ...]] = {
+    "os.chflags": ((0, None, Change.METADATA),),
+    "os.chmod": ((0, 2, Change.METADATA),),
+    "os.chown": ((0, 3, Change.METADATA),),
+    "os.link": ((0, 2, Change.METADATA), (1, 3, Change.ENTRY)),
+    "os.mkdir": ((0, 2, Change.NEW_FOLDER),),
+    "os.remove": ((0, 1, Change.ENTRY),),
+    "os.removexattr": ((0, None, Change.METADATA),),
+    "os.rename": ((0, 2, Change.ENTRY), (1, 3, Change.ENTRY)),
+    "os.rmdir": ((0, 1, Change.ENTRY),),
+    "os.setxattr": ((0, None, Change.METADATA),),
+    "os.symlink": ((1, 2, Change.ENTRY),),
+    "os.truncate": ((0, None, Change.CONTENT),),
+    "os.utime": ((0, 3, Change.METADATA),),
+    "shutil.rmtree": ((0, 1, Change.ENTRY),),
+    "shutil.copyfile": ((1, None, Change.CONTENT),),
+    "_winapi.CopyFile2": ((1, None, Change.CONTENT),),
+    "needle.open": ((0, 1, Change.CONTENT),),
+    "needle.mknod": ((0, 1, Change.ENTRY),),
+}
+_NODE_MAKERS = tuple(getattr(os, name) for name in ("mkfifo", "mknod") if hasattr(os, name))
+_MACOS_GET_PATH = 50
+
+
+class Blocked(PermissionError):
+    """What a tool gets in place of the thing that it attempted."""
+
+
+def unaudited_aliases() -> Aliases:
+    """Find the names of the functions whose audit events are missing or say too little."""
+    return find_aliases((open_descriptor, lstat, connect, *_NODE_MAKERS))
+
+
+class AuditLayer:
+    def __init__(self, rules: Rules, record: Callable[[Attempt], None]) -> None:
+        self._rules = rules
+        self._record = record
+        self._judging = threading.local()
+        self._active = False
+        self.databases = Databases(rules, record)
+        self.judges: dict[str, Judge] = {
+            "open": self._open,
+            "os.scandir": self._scandir,
+            "needle.lstat": lambda path: rules.scratch.adopt(_absolute(path), to_write=False),
+            "sqlite3.connect": self.databases.judge,
+            "socket.bind": self._bind,
+            "socket.connect": self._connect,
+            "socket.sendmsg": self._connect,
+            "socket.sendto": self._connect,
+            "socket.getaddrinfo": self._lookup,
+            "socket.gethostbyname": self._lookup,
+            "socket.gethostbyaddr": lambda host: rules.connect(_text(host), None),
+            "socket.getnameinfo": lambda address: rules.connect(address[0], None),
+            "socket.sethostname": lambda name: Attempt("write", "the machine's name"),
+            "subprocess.Popen": self._popen,
+            "os.exec": self._program,
+            "os.posix_spawn": self._program,
+            "os.startfile": self._program,
+            "os.spawn": lambda mode, path, *_: self._program(path),
+            "os.system": lambda command: rules.program(os.environ.get("COMSPEC", "/bin/sh")),
+            "os.fork": lambda: rules.program(FORK),
+            "os.forkpty": lambda: rules.program(FORK),
+            "os.kill": lambda pid, number: rules.signal(pid, number, os.getpid()),
+            "os.killpg": lambda group, number: rules.signal(-group, number, os.getpid()),
+        }
+        self._stand_ins: dict[Function, Function] = {
+            open_descriptor: self._audited_open,
+            lstat: self._audited_lstat,
+            connect: self._audited_connect,
+            **{make: _AuditedNodeMaker(make) for make in _NODE_MAKERS},
+        }
+
+    @contextmanager
+    def applied(self, aliases: Aliases) -> Iterator[None]:
+        listeners = _listeners()
+        outer = listeners.copy()
+        listeners.update(dict.fromkeys((*self.judges, *_FILE_EVENTS), self._hear))
+        replace(aliases, self._stand_ins)
+        self._active = True
+        try:
+            yield
+        finally:
+            self._active = False
+            restore(aliases, self._stand_ins)
+            listeners.clear()
+            listeners.update(outer)
+
+    def _hear(self, event: str, args: tuple[Any, ...]) -> None:
+        if getattr(self._judging, "now", False):
+            return
+        self._judging.now = True
+        try:
+            attempt = self._change(event, args) if event in _FILE_EVENTS else self.judges[event](*args)
+        finally:
+            self._judging.now = False
+        if attempt:
+            self._record(attempt)
+            raise Blocked(errno.EACCES, f"needle's guard stopped an attempt to {attempt}")
+
+    def _change(self, event: str, args: tuple[Any, ...]) -> Attempt | None:
+        for at, folder_at, change in _FILE_EVENTS[event]:
+            if isinstance(args[at], int) and change is Change.CONTENT:
+                continue  # It was judged when it was opened.
+            if attempt := self._write(args[at], None if folder_at is None else args[folder_at], change):
+                return attempt
+        return None
+
+    def _write(self, path: Any, folder: int | None, change: Change) -> Attempt | None:
+        absolute = _absolute(path, folder)
+        return self._rules.write(absolute, change) if absolute else None
+
+    def _open(self, path: Any, mode: str | None, flags: int) -> Attempt | None:
+        # Events from C's fopen have a mode and no flags.
+        writes = flags & WRITE_FLAGS or not set(mode or "").isdisjoint("wax+")
+        return self._write(path, None, Change.CONTENT) if writes and not isinstance(path, int) else None
+
+    def _scandir(self, path: Any) -> None:
+        self._rules.scratch.adopt_subfolders(_absolute("." if path is None else path))
+
+    def _connect(self, socket: Any, address: Any) -> Attempt | None:
+        if address is None:
+            return None
+        if socket.family in (AF_INET, AF_INET6):
+            return self._rules.connect(_text(address[0]), address[1])
+        if isinstance(address, tuple):
+            family = AddressFamily(socket.family).name
+            return None if family == "AF_NETLINK" else Attempt("network", f"{family} {address}")
+        name = _text(address)
+        return self._rules.unix_socket(f"@{name[1:]}" if name.startswith("\0") else _absolute(name))
+
+    def _bind(self, socket: Any, address: Any) -> Attempt | None:
+        if socket.family in (AF_INET, AF_INET6):
+            return self._rules.bind(_text(address[0]), address[1])
+        return None if isinstance(address, tuple) else self._write(_text(address), None, Change.ENTRY)
+
+    def _lookup(self, host: Any, port: Any = None, *_: object) -> Attempt | None:
+        return self._rules.lookup(_text(host or ""), int(port) if str(port).isdecimal() else None)
+
+    def _popen(self, executable: Any, arguments: Any, *_: object) -> Attempt | None:
+        return self._program(executable or arguments.split()[0])  # Windows gives one command line.
+
+    def _program(self, path: Any, *_: object) -> Attempt | None:
+        return self._rules.program(_absolute(path) if isinstance(path, int) else os.fsdecode(path))
+
+    def _audited_open(self, path: Any, flags: int, mode: int = 0o777, *, dir_fd: int | None = None) -> int:
+        if dir_fd is not None and flags & WRITE_FLAGS:
+            sys.audit("needle.open", path, dir_fd)
+        return open_descriptor(path, flags, mode, dir_fd=dir_fd)
+
+    def _audited_lstat(self, path: Any, *, dir_fd: int | None = None) -> os.stat_result:
+        # `Path.resolve` comes this way, and must not lead out of the mirror.
+        if dir_fd is None:
+            sys.audit("needle.lstat", path)
+        return lstat(path, dir_fd=dir_fd)
+
+    def _audited_connect(self, *args: Any, **options: Any) -> Any:
+        # A module that was imported under the guard keeps this stand-in afterwards.
+        return self.databases.connect(*args, **options) if self._active else connect(*args, **options)
+
+
+class _AuditedNodeMaker:
+    def __init__(self, make: Function) -> None:
+        self._make = make
+
+    def __call__(self, path: Any, *args: Any, **options: Any) -> None:
+        sys.audit("needle.mknod", path, options.get("dir_fd"))
+        self._make(path, *args, **options)
+
+
+@cache
+def _listeners() -> dict[str, Callable[[str, tuple[Any, ...]], None]]:
+    """Return the table that the process's one hook serves. A hook can never be removed, so it is emptied instead."""
+    listeners: dict[str, Callable[[str, tuple[Any, ...]], None]] = {}
+
+    def hook(event: str, args: tuple[Any, ...]) -> None:
+        if event in listeners:
+            listeners[event](event, args)
+
+    sys.addaudithook(hook)
+    return listeners
+
+
+def _text(name: Any) -> str:
+    return name if isinstance(name, str) else os.fsdecode(bytes(name))
+
+
+def _absolute(path: Any, folder: int | None = None) -> str:
+    """Return where a path or descriptor points, or "" for one that the system will refuse by itself."""
+    if isinstance(path, int):
+        return path_of(path)
+    text = os.fsdecode(path)
+    if not text or "\0" in text:
+        return ""
+    if os.path.isabs(text):
+        return text
+    return os.path.join(os.getcwd() if folder is None or folder < 0 else path_of(folder), text)
+
+
+def path_of(descriptor: int) -> str:
+    """Return the path of an open file, or "" if it has none."""
+    with suppress(OSError):
+        if sys.platform == "darwin":
+            from fcntl import fcntl
+
+            return os.fsdecode(fcntl(descriptor, _MACOS_GET_PATH, bytes(1024)).rstrip(b"\0"))
+        path = readlink(f"/proc/self/fd/{descriptor}")
+        return path if os.path.isabs(path) and os.fstat(descriptor).st_nlink else ""
+    return ""

@@ -1,0 +1,49 @@
+"""The audit layer alone, for code that has to run in the pytest process."""
+
+from __future__ import annotations
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pytest_needle.isolation.guarding.audit import AuditLayer, unaudited_aliases
+from pytest_needle.isolation.guarding.rules import Rules
+from pytest_needle.isolation.guarding.scratch import Scratch
+from pytest_needle.isolation.janitor import janitor
+from pytest_needle.isolation.policy import Policy
+from pytest_needle.isolation.records import Attempt
+
+
+@contextmanager
+def hook_guard(policy: Policy) -> Iterator[list[Attempt]]:
+    """Run a block in scratch and under the audit hook. Yields the list of what it attempted."""
+    attempts: list[Attempt] = []
+
+    def record(attempt: Attempt) -> None:
+        if attempt not in attempts:
+            attempts.append(attempt)
+
+    lasting = janitor().lasting
+    scratch = Scratch(lasting, policy)
+    layer = AuditLayer(Rules(policy, scratch, lasting), record)
+    with _visiting(scratch), layer.applied(unaudited_aliases()):
+        yield attempts
+
+
+@contextmanager
+def _visiting(scratch: Scratch) -> Iterator[None]:
+    folder, temporary, no_bytecode = os.getcwd(), tempfile.tempdir, sys.dont_write_bytecode
+    variables = {name: os.environ.get(name) for name in scratch.environment()}
+    scratch.move_in()
+    try:
+        yield
+    finally:
+        os.chdir(folder)
+        tempfile.tempdir, sys.dont_write_bytecode = temporary, no_bytecode
+        for name, value in variables.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value

@@ -1,0 +1,119 @@
+"""A small process that outlives pytest to end its workers and delete their scratch, however pytest ended.
+
+This file is also that process's script, so it imports only the standard library.
+"""
+
+from __future__ import annotations
+
+import atexit
+import os
+import select
+import signal
+import stat
+import sys
+from contextlib import suppress
+from functools import cache
+
+# Bound now, since a user's fixture may have mocked them by the time they are needed.
+from os import chmod, getpid, kill, lstat, rmdir, scandir, unlink, write
+
+
+class Janitor:
+    def __init__(self) -> None:
+        from tempfile import mkdtemp
+
+        self.folder = os.path.realpath(mkdtemp(prefix="needle-"))
+        """Holds all scratch folders of this process."""
+        self.lasting = os.path.join(self.folder, "lasting")
+        """Holds the scratch of guarded code that ran in this process, whose objects may still use it."""
+        os.mkdir(self.lasting)
+        self._owner = getpid()
+        self._pid = self._spawn() if hasattr(os, "posix_spawn") else None
+        atexit.register(self._dismiss)
+
+    def _spawn(self) -> int:
+        orders, self._orders = os.pipe()
+        try:
+            return os.posix_spawn(
+                sys.executable,
+                [sys.executable, "-I", "-S", __file__, self.folder, str(self._owner)],
+                os.environ,
+                file_actions=[
+                    (os.POSIX_SPAWN_DUP2, orders, 0),
+                    (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
+                    (os.POSIX_SPAWN_DUP2, 1, 2),
+                ],
+                setpgroup=0,
+                setsigmask=(signal.SIGINT, signal.SIGTERM, signal.SIGHUP),
+            )
+        finally:
+            os.close(orders)
+
+    def watch(self, group: int) -> None:
+        self._tell(group)
+
+    def forget(self, group: int) -> None:
+        self._tell(-group)
+
+    def _tell(self, number: int) -> None:
+        with suppress(BrokenPipeError):
+            write(self._orders, number.to_bytes(8, signed=True))
+
+    def _dismiss(self) -> None:
+        if getpid() != self._owner:
+            return
+        remove_tree(self.folder)
+        if self._pid is not None:
+            self._tell(0)
+            with suppress(ChildProcessError):
+                os.waitpid(self._pid, 0)
+
+
+def janitor() -> Janitor:
+    return _janitor_of(getpid())
+
+
+@cache
+def _janitor_of(pid: int) -> Janitor:
+    return Janitor()
+
+
+def remove_tree(top: str) -> None:
+    """Delete a folder whatever modes a tool left in it. `shutil.rmtree` would go through the user's mocks."""
+    folders = [top]
+    for folder in folders:
+        with suppress(OSError):
+            if lstat(folder).st_mode & stat.S_IRWXU != stat.S_IRWXU:
+                chmod(folder, stat.S_IRWXU)
+            for entry in list(scandir(folder)):
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(entry.path)
+                else:
+                    unlink(entry.path)
+    for folder in reversed(folders):
+        with suppress(OSError):
+            rmdir(folder)
+
+
+def _serve(folder: str, owner: int) -> None:
+    groups: set[int] = set()
+    while True:
+        if select.select([0], [], [], 0.5)[0]:
+            number = int.from_bytes(os.read(0, 8), signed=True)
+            if not number:
+                break
+            groups = groups | {number} if number > 0 else groups - {-number}
+        elif os.getppid() != owner:  # Some other fork of the owner holds the pipe open.
+            break
+    for group in groups:
+        with suppress(OSError):
+            kill(-group, signal.SIGKILL)
+    for _ in range(10):  # A dying worker may still finish a write.
+        remove_tree(folder)
+        if not os.path.exists(folder):
+            break
+        select.select([], [], [], 0.05)
+
+
+if __name__ == "__main__":
+    _serve(sys.argv[1], int(sys.argv[2]))

@@ -1,0 +1,39 @@
+"""What the worker tells of one call."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+Frame: TypeAlias = tuple[str, int, str]
+"""File, line and function."""
+Stack: TypeAlias = tuple[Frame, ...]
+"""Innermost last."""
+
+
+class Attempt(NamedTuple):
+    """Something that the guard stopped."""
+
+    kind: Literal["write", "network", "program", "signal"]
+    target: str
+    allow: str | None = None
+    """The `allow` entry that would permit just this, if there is one."""
+
+    def __str__(self) -> str:
+        verbs = {"write": "change", "network": "reach", "program": "start", "signal": "signal"}
+        return f"{verbs[self.kind]} {self.target}"
+
+
+class Death(NamedTuple):
+    """Why a call never returned. `waiting` is no fault: it was given up in a wait that is not the tool's doing."""
+
+    kind: Literal["hang", "died", "waiting"]
+    reason: str
+    stack: Stack = ()
+
+
+class Answer(NamedTuple):
+    value: Any = None
+    blocked: tuple[Attempt, ...] = ()
+    printed: str = ""
+    """The start of what the call wrote to stdout."""
+    death: Death | None = None

@@ -1,0 +1,1 @@
+"""The worker: a forked process that serves calls, and the parent's watch over it."""

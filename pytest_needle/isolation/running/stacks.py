@@ -1,0 +1,159 @@
+"""Where a call is, among all the threads and tasks of a worker."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+import threading
+import traceback
+from collections.abc import Iterable, Iterator
+from types import FrameType
+from typing import Any
+
+from pytest_needle.isolation.guarding.scratch import is_within
+from pytest_needle.isolation.records import Frame, Stack
+
+_STANDARD_LIBRARY = os.path.dirname(os.__file__)
+_RUNNING = os.path.dirname(__file__)
+_ISOLATION = os.path.dirname(_RUNNING)
+_PLUGIN = os.path.dirname(_ISOLATION)
+_CLOCK = os.path.join(_RUNNING, "clock.py")
+_WAITING_PLACES = tuple(
+    os.path.join(_STANDARD_LIBRARY, name)
+    for name in ("threading.py", "selectors.py", "queue.py", "concurrent", "asyncio")
+)
+_DUMPED_FRAME = re.compile(r'^  File "(.*)", line (\d+) in (.*)$', re.MULTILINE)
+_DEEPEST = 100
+
+
+def stack_from(frames: Iterable[tuple[FrameType, int | None]]) -> Stack:
+    return tuple((frame.f_code.co_filename, line or 0, frame.f_code.co_name) for frame, line in frames)[
+        -_DEEPEST:
+    ]
+
+
+def stack_of(frame: FrameType | None) -> Stack:
+    return stack_from(reversed(list(traceback.walk_stack(frame)))) if frame else ()
+
+
+def live_stacks() -> list[Stack]:
+    """Return the stacks of this process: the main thread's, then those of waiting tasks and other threads."""
+    frames = sys._current_frames()
+    main = frames.pop(threading.main_thread().ident or 0, None)
+    innermost = [main, *frames.values()]
+    tasks = (task for frame in innermost if frame for task in _tasks_under(frame))
+    return [
+        stack_of(main),
+        *(stack_from(_awaits(task.get_coro())) for task in tasks),
+        *map(stack_of, frames.values()),
+    ]
+
+
+def _tasks_under(innermost: FrameType) -> list[Any]:
+    for frame, _ in traceback.walk_stack(innermost):
+        if frame.f_code.co_name == "run_forever" and frame.f_globals.get("__name__") == "asyncio.base_events":
+            tasks = sys.modules["asyncio"].all_tasks(frame.f_locals["self"])
+            return sorted(tasks, key=lambda task: (len(task.get_name()), task.get_name()), reverse=True)
+    return []
+
+
+def _awaits(coroutine: Any) -> Iterator[tuple[FrameType, int]]:
+    while frame := getattr(coroutine, "cr_frame", None) or getattr(coroutine, "gi_frame", None):
+        yield frame, frame.f_lineno
+        coroutine = getattr(coroutine, "cr_await", None) or getattr(coroutine, "gi_yieldfrom", None)
+
+
+def dumped_stacks(dump: str, *, culprit_only: bool = False) -> list[Stack]:
+    """Read what faulthandler wrote, for a worker that could no longer run Python. The main thread comes first."""
+    blocks = re.split(r"^(?=Current thread 0x|Thread 0x|Stack \()", dump, flags=re.MULTILINE)[1:]
+    culprits = [block for block in blocks if block.startswith("Current") and _DUMPED_FRAME.search(block)]
+    ordered = culprits if culprit_only and culprits else blocks[-1:] + blocks[:-1]
+    return [
+        tuple(
+            (_unescaped(file), int(line), _unescaped(name))
+            for file, line, name in _DUMPED_FRAME.findall(block)
+        )[::-1]
+        for block in ordered
+    ]
+
+
+def _unescaped(text: str) -> str:
+    return re.sub(r"\\x(\w{2})|\\u(\w{4})|\\U(\w{8})", lambda found: chr(int(found[0][2:], 16)), text)
+
+
+def stack_of_call(stacks: list[Stack], project: str) -> Stack:
+    """Return the main thread's stack and, if that only waits, the stack of the task or thread that does the work."""
+    main, *others = [_since_fork(stack) for stack in stacks] or [()]
+    if not _waits(main):
+        return main
+    ranked = [
+        (bool(project_frames(stack, project)), not _waits(stack), is_asleep(stack), -order, stack)
+        for order, stack in enumerate(others)
+        if stack
+    ]
+    in_project, busy, asleep, _, stack = max(ranked, default=(False, False, False, 0, ()))
+    # A thread of the project may tick away in the background while the call itself sleeps.
+    if not busy and is_asleep(main) and project_frames(without_harness(main)[-1:], project):
+        return main
+    return (
+        main + stack
+        if in_project or (not project_frames(main, project) and (busy or asleep or stack))
+        else main
+    )
+
+
+def _since_fork(stack: Stack) -> Stack:
+    forks = [at for at, (file, _, name) in enumerate(stack) if name == "live" and file.startswith(_RUNNING)]
+    return stack[forks[-1] :] if forks else stack
+
+
+def _waits(stack: Stack) -> bool:
+    shown = without_harness(stack)
+    return is_asleep(stack) or (bool(shown) and shown[-1][0].startswith(_WAITING_PLACES))
+
+
+def is_asleep(stack: Stack) -> bool:
+    """Whether a stack ends in a wait with a time limit."""
+    for file, _, name in reversed(stack):
+        if file == _CLOCK and name in ("pause", "sleep"):
+            return True
+        if not file.startswith((_ISOLATION, _WAITING_PLACES[1])):
+            return name == "sleep" and file.startswith(_WAITING_PLACES)
+    return False
+
+
+def is_importing(stack: Stack) -> bool:
+    return any(file.startswith("<frozen importlib") for file, _, _ in stack)
+
+
+def without_harness(stack: Stack) -> Stack:
+    return tuple(frame for frame in _since_fork(stack) if not frame[0].startswith(_ISOLATION))
+
+
+def project_frames(stack: Stack, project: str) -> list[Frame]:
+    return [frame for frame in stack if is_within(frame[0], project) and not _is_installed(frame[0])]
+
+
+def user_frames(stack: Stack, project: str) -> list[Frame]:
+    """Return the project's frames or, for a package that is installed elsewhere, all but Python's and ours."""
+    return (
+        project_frames(stack, project)
+        or [frame for frame in stack if "-packages" in frame[0] and not frame[0].startswith(_PLUGIN)]
+        or [frame for frame in stack if not _is_installed(frame[0])]
+    )
+
+
+def _is_installed(file: str) -> bool:
+    return "-packages" + os.sep in file or file.startswith((_STANDARD_LIBRARY + os.sep, _PLUGIN + os.sep))
+
+
+def misses_a_thread(stack: Stack, project: str) -> bool:
+    """In the parent: whether a worker's call may be waiting for a thread of the user's, which no fork takes along."""
+    others = (
+        stack_of(frame) for thread, frame in sys._current_frames().items() if thread != threading.get_ident()
+    )
+    return _waits(stack) and any(
+        project_frames(other, project) or any(name == "run_forever" for _, _, name in other)
+        for other in others
+    )

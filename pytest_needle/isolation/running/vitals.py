@@ -1,0 +1,92 @@
+"""How a worker is doing, seen from outside: the time that a call has really had, and the memory in use."""
+
+from __future__ import annotations
+
+import os
+from mmap import PAGESIZE
+from os import listdir
+from subprocess import PIPE, Popen
+from typing import NamedTuple
+
+from pytest_needle.isolation.system import now, read_file
+
+HAS_PROC = os.path.exists("/proc/self/task")
+TICK = 0.01 if HAS_PROC else 0.1
+"""Seconds between two looks at a busy worker."""
+# A slow disk is mostly the machine's doing, but a call that waits on one for ever must still end.
+_DISK_WAIT_SHARE = 0.1
+
+
+class Vitals(NamedTuple):
+    states: str
+    """A letter a thread: R runnable, D waiting for the disk, Z dead; any other is blocked."""
+    cpu: float
+    memory: int
+
+    @property
+    def dead(self) -> bool:
+        return not self.states.strip("ZX")
+
+
+def vitals_of(pid: int) -> Vitals:
+    return _from_proc(pid) if HAS_PROC else _from_ps(pid)
+
+
+def _from_proc(pid: int) -> Vitals:
+    fields, pages = _fields(f"/proc/{pid}/stat"), read_file(f"/proc/{pid}/statm").split()
+    if not fields or not pages:
+        return Vitals("", 0, 0)
+    cpu = (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    states = fields[0].decode() if fields[17] == b"1" else "".join(thread_states(pid).values())
+    return Vitals(states, cpu, (int(pages[1]) - int(pages[2])) * PAGESIZE)
+
+
+def _from_ps(pid: int) -> Vitals:
+    with Popen(["/bin/ps", "-o", "state=", "-o", "time=", "-o", "rss=", "-p", str(pid)], stdout=PIPE) as ps:
+        fields = ps.communicate()[0].decode().split()
+    if not fields:
+        return Vitals("", 0, 0)
+    cpu = sum(float(part) * 60**place for place, part in enumerate(reversed(fields[1].split(":"))))
+    return Vitals(fields[0][0].replace("U", "D"), cpu, int(fields[2]) * 1024)
+
+
+def thread_states(pid: int) -> dict[int, str]:
+    found = ((thread, _fields(f"/proc/{pid}/task/{thread}/stat")) for thread in _threads(pid))
+    return {int(thread): fields[0].decode() for thread, fields in found if fields}
+
+
+def sleeps_natively(pid: int) -> bool:
+    """Whether the main thread is in a sleep that the worker's clock did not see."""
+    return b"nanosleep" in read_file(f"/proc/{pid}/wchan")
+
+
+def _threads(pid: int) -> list[str]:
+    try:
+        return listdir(f"/proc/{pid}/task")
+    except OSError:
+        return []
+
+
+def _fields(path: str) -> list[bytes]:
+    return read_file(path).rpartition(b")")[2].split()
+
+
+class Stopwatch:
+    """Counts the time in which a worker ran or was blocked, and not the time in which it waited for a processor."""
+
+    def __init__(self) -> None:
+        self.spent = 0.0
+        self._last: tuple[float, float] | None = None
+
+    def look(self, vitals: Vitals, *, held_up: bool = False) -> None:
+        """Add the time since the last look. `held_up`: the worker had to wait for the parent meanwhile."""
+        moment = now()
+        if self._last:
+            elapsed, cpu = moment - self._last[0], vitals.cpu - self._last[1]
+            if held_up or "R" in vitals.states:
+                self.spent += min(cpu, elapsed + TICK)
+            else:
+                # After a long gap, one look says little about what the worker did in it.
+                blocked = min(elapsed, 5 * TICK) * (_DISK_WAIT_SHARE if "D" in vitals.states else 1)
+                self.spent += max(blocked, min(cpu, elapsed))
+        self._last = moment, vitals.cpu

@@ -1,0 +1,76 @@
+"""The few process primitives that the worker needs, taken from below where fixtures and plugins put their mocks."""
+
+from __future__ import annotations
+
+import _socket
+import os
+import sys
+import time
+import warnings
+from contextlib import suppress
+from typing import NoReturn
+
+if sys.platform != "win32":
+    import posix
+
+_clock = getattr(time, "clock_gettime", None)
+
+
+def now() -> float:
+    """Return real seconds, the same in parent and worker, whatever has frozen or advanced `time.monotonic`."""
+    assert _clock is not None
+    return float(_clock(time.CLOCK_MONOTONIC))
+
+
+def fork_quietly() -> int:
+    with warnings.catch_warnings():
+        # Python 3.12 warns when there are threads, as there are under xdist. A worker that deadlocks is killed.
+        warnings.simplefilter("ignore", DeprecationWarning)
+        return posix.fork()
+
+
+def exit_now(status: int) -> NoReturn:
+    posix._exit(status)
+
+
+def send_signal(pid: int, number: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):  # macOS refuses to signal a group of zombies.
+        posix.kill(pid, number)
+
+
+def reap(pid: int) -> int:
+    """Wait for a child, and return its exit code or the negative of its signal."""
+    try:
+        return os.waitstatus_to_exitcode(posix.waitpid(pid, 0)[1])
+    except ChildProcessError:  # The user's code ignores SIGCHLD.
+        return 0
+
+
+def socket_pair(kind: int = _socket.SOCK_STREAM) -> tuple[_socket.socket, _socket.socket]:
+    pair = _socket.socketpair(_socket.AF_UNIX, kind)
+    for end in pair:
+        end.setblocking(True)  # Undoes `socket.setdefaulttimeout`.
+    return pair
+
+
+def nameless_file(folder: str) -> int:
+    """Return the descriptor of a new file that vanishes when it is closed."""
+    if sys.platform == "linux" and hasattr(posix, "memfd_create"):
+        return posix.memfd_create("needle")
+    path = os.path.join(folder, os.urandom(8).hex())
+    descriptor = posix.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+    posix.unlink(path)
+    return descriptor
+
+
+def read_file(path: str) -> bytes:
+    """Read a file such as those in /proc. One that is gone reads as empty."""
+    parts = []
+    with suppress(OSError):
+        descriptor = posix.open(path, os.O_RDONLY)
+        try:
+            while part := posix.read(descriptor, 1 << 16):
+                parts.append(part)
+        finally:
+            posix.close(descriptor)
+    return b"".join(parts)
