@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from typing import Any, NamedTuple
 
 from needle._providers.subsets import Subset
@@ -40,6 +41,7 @@ class Obstacle(NamedTuple):
     fix: str
 
 
+_Flaw = tuple[str, str]  # What is so of a parameter, and the fix.
 _ANY_VALUE = ("may hold any value", "Annotate it with a type, or a union of types.")
 _ANY_KEY = (
     "is an object with free-form keys",
@@ -47,6 +49,7 @@ _ANY_KEY = (
 )
 _NO_KEY = ("is an object with no properties", "Give it a property.")
 _RECURSIVE = ("is recursive", "Flatten it, as into a list of nodes that name their parents.")
+_UNREACHABLE = ("refers to a schema that the form cannot hold", "Write that schema out in its place.")
 _NO_NULL = (
     "has no default to send, and `strict=True` refuses the null that would leave it out",
     "Make it Optional, give it a JSON default, or build the Toolbox without `strict=True`.",
@@ -62,7 +65,9 @@ def narrow(schema: Schema, subset: Subset, *, null_omits: bool = True) -> tuple[
     result = narrower.narrow(schema, ())
     if narrower.definitions:
         result["$defs"] = narrower.definitions
-    return transform(result, _as_openapi) if subset.openapi else result, narrower.obstacles
+    if subset.openapi:
+        result = transform(result, _as_openapi)
+    return result, [_obstacle(path, flaw) for path, flaw in narrower.refusals]
 
 
 class _Narrower:
@@ -73,7 +78,10 @@ class _Narrower:
         self.subset = subset
         self.null_omits = null_omits
         self.definitions: dict[str, Schema] = {}
-        self.obstacles: list[Obstacle] = []
+        self.refusals: list[tuple[Path, _Flaw]] = []
+        # Both by the id of a reference's target: where it now stands, and why it cannot be referred to.
+        self._addresses = {id(root): "#"}
+        self._flaws = {} if subset.recursion else {id(root): _RECURSIVE}
 
     def narrow(self, node: Schema | bool, path: Path, *, optional: bool = False) -> Schema:
         rest = _merged(node) if isinstance(node, dict) else {}
@@ -83,7 +91,7 @@ class _Narrower:
             if self.null_omits:
                 branches.append(dict(_NULL))
             elif "default" not in rest:
-                self._refuse(path, *_NO_NULL)
+                self._refuse(path, _NO_NULL)
 
         beside = self._kept(rest, "default")
         if text := _describe(description, rest):
@@ -106,24 +114,36 @@ class _Narrower:
 
         keyword = next((keyword for keyword in ("anyOf", "oneOf") if keyword in rest), None)
         if keyword is None:
-            return self._refuse(path, *_ANY_VALUE)
+            return self._refuse(path, _ANY_VALUE)
         # `anyOf` admits more than `oneOf` does, unless a tag keeps the members apart.
         members = rest.pop(keyword) if keyword == "anyOf" or "discriminator" in rest else rest[keyword]
+        if all(isinstance(member, dict) and isinstance(member.get("type"), str) for member in members):
+            members = _hand_down(rest, members)
         return _alternatives([self.narrow(member, (*path, keyword, n)) for n, member in enumerate(members)])
 
     def _reference(self, reference: str, path: Path) -> list[Schema]:
-        # needle inlines every type that is not recursive, so any reference closes a cycle.
         target = resolve(self.root, reference)
-        if target is None or not self.subset.recursion:
-            return self._refuse(path, *_RECURSIVE)
-        if target is self.root:
-            return [{"$ref": "#"}]
-        name = reference.rpartition("/")[2]
-        if name not in self.definitions:
-            self.definitions[name] = {}
-            # Under the path of its first user, so that an obstacle inside it names a parameter.
-            self.definitions[name] = self.narrow(target, path)
-        return [{"$ref": f"#/$defs/{name}"}]
+        if target is None or not self.subset.references:
+            return self._refuse(path, _UNREACHABLE)
+        if id(target) in self._flaws:
+            return self._refuse(path, self._flaws[id(target)])
+        if id(target) not in self._addresses:
+            self._define(re.sub(r"\W", "_", reference.rpartition("/")[2], flags=re.ASCII), target, path)
+        return [{"$ref": self._addresses[id(target)]}]
+
+    def _define(self, name: str, target: Schema | bool, path: Path) -> None:
+        """Narrow a definition under the path of its first user, so that an obstacle names a parameter."""
+        while name in self.definitions:
+            name += "_"
+        self._addresses[id(target)] = f"#/$defs/{name}"
+        self.definitions[name] = {}
+        if not self.subset.recursion:
+            self._flaws[id(target)] = _RECURSIVE
+        known = len(self.refusals)
+        self.definitions[name] = self.narrow(target, path)
+        self._flaws.pop(id(target), None)
+        if len(self.refusals) > known:
+            self._flaws[id(target)] = self.refusals[known][1]
 
     def _typed(self, name: str, rest: Schema, path: Path) -> Schema:
         if name == "null":
@@ -139,9 +159,9 @@ class _Narrower:
         other_keys = rest.pop("additionalProperties", "properties" not in rest)
         declared, required = rest.pop("properties", {}), rest.pop("required", [])
         if other_keys is not False or "patternProperties" in rest or set(required) - declared.keys():
-            self._refuse(path, *_ANY_KEY)
+            self._refuse(path, _ANY_KEY)
         elif self.subset.openapi and path and not declared:
-            self._refuse(path, *_NO_KEY)
+            self._refuse(path, _NO_KEY)
 
         mandatory = set(required)
         properties = {
@@ -163,7 +183,6 @@ class _Narrower:
         else:
             members.append(self.narrow(rest.get("items", True), (*path, "items")))
 
-        # Members that differ only in their defaults or moved constraints still differ here, by description.
         if all(member == members[0] for member in members):
             rest.pop("items", None)
             rest.pop("prefixItems", None)
@@ -176,13 +195,18 @@ class _Narrower:
             key: rest.pop(key) for key in keywords if key in rest and key in keeps and keeps[key](rest[key])
         }
 
-    def _refuse(self, path: Path, reason: str, fix: str) -> list[Schema]:
-        if len(path) < 2:
-            subject = "The argument object"
-        else:
-            subject = f"{'Parameter' if len(path) == 2 else 'A part of parameter'} {path[1]!r}"
-        self.obstacles.append(Obstacle(path, f"{subject} {reason}", fix))
+    def _refuse(self, path: Path, flaw: _Flaw) -> list[Schema]:
+        self.refusals.append((path, flaw))
         return [dict(_NULL)]
+
+
+def _obstacle(path: Path, flaw: _Flaw) -> Obstacle:
+    reason, fix = flaw
+    if len(path) < 2:
+        return Obstacle(path, f"The argument object {reason}", fix)
+    return Obstacle(
+        path, f"{'Parameter' if len(path) == 2 else 'A part of parameter'} {path[1]!r} {reason}", fix
+    )
 
 
 def _merged(node: Schema) -> Schema:
@@ -216,12 +240,20 @@ def _pop_types(rest: Schema) -> list[str]:
     return [name for name in names if name != "integer" or "number" not in names]
 
 
+def _hand_down(rest: Schema, members: list[Schema]) -> list[Schema]:
+    """Move each keyword that is about one type from a union to its members of that type, if none has it."""
+    about = [_KEYWORDS_OF_TYPE.get(member["type"], ()) for member in members]
+    free = (key for key in list(rest) if any(key in own for own in about))
+    moved = {key: rest.pop(key) for key in free if not any(key in member for member in members)}
+    return [
+        member | {key: held for key, held in moved.items() if key in own}
+        for member, own in zip(members, about, strict=True)
+    ]
+
+
 def _split_by_type(rest: Schema, types: list[str]) -> list[Schema]:
     """Take a node of several types apart, into one node a type."""
-    parts: list[Schema] = [
-        {"type": name} | {key: rest.pop(key) for key in _KEYWORDS_OF_TYPE.get(name, ()) if key in rest}
-        for name in types
-    ]
+    parts = _hand_down(rest, [{"type": name} for name in types])
     if "enum" not in rest:
         return parts
     values = rest.pop("enum")

@@ -32,6 +32,7 @@ class Subset(NamedTuple):
 
     keeps: Mapping[str, Callable[[Any], bool]]
     """For each keyword that can stay, the test of its value."""
+    references: bool = True
     recursion: bool = False
     all_required: bool = False
     """No property may be left out, so null stands for leaving it out."""
@@ -80,5 +81,6 @@ GEMINI_PARAMETERS = Subset(
         "enum": lambda values: all(isinstance(value, str) and value for value in values),
         "format": lambda name: name == "date-time",
     },
+    references=False,
     openapi=True,
 )

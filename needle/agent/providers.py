@@ -110,7 +110,7 @@ def _gemini(record: ToolRecord, strict: bool) -> _Schemas:
     schema, obstacles = narrow(record.definition["parameters"], subsets.GEMINI_PARAMETERS)
     if obstacles:
         return {"parametersJsonSchema": record.definition["parameters"]}, []
-    return {"parameters": schema} if schema["properties"] else {}, []
+    return {} if schema.get("properties") == {} else {"parameters": schema}, []
 
 
 def _bedrock(record: ToolRecord, strict: bool) -> _Schemas:

@@ -18,7 +18,11 @@ from pytest_needle.checks.providers.rules import (
     Clause,
 )
 from pytest_needle.checks.providers.subject import Subject, in_words
+from pytest_needle.checks.schema import unusable
 from pytest_needle.records import Finding, Severity, ToolUnderTest
+
+# Stands in where there is no schema to check, so that the tool's name and description still are.
+_BLANK: Schema = {"type": "object", "properties": {}, "additionalProperties": False}
 
 
 class _Breach(NamedTuple):
@@ -47,10 +51,13 @@ def check_tool(tool: ToolUnderTest, providers: Collection[str]) -> list[Finding]
 
 
 def check_set(tools: Sequence[ToolUnderTest], providers: Collection[str]) -> list[Finding]:
-    """Check the tools as if one request held them all. Their schemas need not be valid."""
+    """Check the tools as if one request held them all. One whose schema is not valid counts by its name."""
     found: list[tuple[str, _Breach]] = []
+    broken = {tool for tool in tools if unusable(tool)} if providers else set()
     for provider in dict.fromkeys(providers):
-        subjects = [_as_sent(tool, provider).subject for tool in tools]
+        subjects = [
+            Subject(t.name, None, _BLANK) if t in broken else _as_sent(t, provider).subject for t in tools
+        ]
         found += [(provider, breach) for breach in _apply(_clauses(provider, of_set=True), subjects)]
     return _findings(found, None)
 
@@ -68,20 +75,21 @@ def _as_sent(tool: ToolUnderTest, provider: str) -> _Sent:
     if tool.record is None or provider == PORTABLE:
         # A host may put a published schema in either of Gemini's fields, so the narrower one counts too.
         fields["parameters"] = tool.parameters
-        output_schema = tool.output_schema
+        if isinstance(tool.output_schema, dict):
+            fields["outputSchema"] = tool.output_schema
     else:
+        description = description or None
         try:
             fields = schema_fields(tool.record, provider)
         except ExportError as error:
             obstacles = list(_obstacles(error))
-        description, output_schema = description or None, fields.get("outputSchema")
 
-    schema = next(iter(fields.values()), None)
-    if not isinstance(schema, dict):
-        # There is no schema to check, and this one breaks no rule. The name is still checked.
-        schema = {"type": "object", "properties": {}, "additionalProperties": False}
+    schema = next(iter(fields.values()), _BLANK)
+    subject = Subject(
+        tool.name, description, schema if isinstance(schema, dict) else {}, fields.get("outputSchema")
+    )
     narrower = [GEMINI_PARAMETERS] if provider == "gemini" and "parameters" in fields else []
-    return _Sent(Subject(tool.name, description, schema, output_schema), [provider, *narrower], obstacles)
+    return _Sent(subject, [provider, *narrower], obstacles)
 
 
 def _obstacles(error: ExportError) -> Iterator[_Breach]:

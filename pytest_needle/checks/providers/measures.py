@@ -20,9 +20,9 @@ from pytest_needle.checks.providers.subject import (
     literals,
     named,
     optional,
-    quote,
     required,
 )
+from pytest_needle.checks.rules import show
 
 _DEFINITIONS = ("$defs", "definitions")
 
@@ -92,7 +92,7 @@ def cycle(follows: Callable[[Schema, Path], bool]) -> Probe:
             graph.prepare()
         except CycleError as error:
             path, node = next(references[member] for member in error.args[1] if member in references)
-            yield path, f"The reference {quote(node['$ref'])} leads back to itself"
+            yield path, f"The reference {show(node['$ref'])} leads back to itself"
 
     return probe
 
@@ -121,7 +121,7 @@ def tools_over(limit: int) -> SetProbe:
 def repeated_names(subjects: Sequence[Subject]) -> Iterator[Breach]:
     for name, count in Counter(subject.name for subject in subjects).items():
         if count > 1:
-            yield (), f"{count} tools are named {quote(name)}"
+            yield (), f"{count} tools are named {show(name)}"
 
 
 def parameters_over(limit: int, noun: str, count: Callable[[Schema], int]) -> SetProbe:
@@ -133,7 +133,7 @@ def parameters_over(limit: int, noun: str, count: Callable[[Schema], int]) -> Se
             inline = (node for path, node in subject.nodes if not path or path[0] not in _DEFINITIONS)
             counts[subject.name] += sum(map(count, inline))
         if counts.total() > limit:
-            most = in_words(f"{quote(name)} ({own})" for name, own in counts.most_common(3) if own)
+            most = in_words(f"{show(name)} ({own})" for name, own in counts.most_common(3) if own)
             yield (), f"The tools have {counts.total():,} {noun}, the most in {most}"
 
     return probe

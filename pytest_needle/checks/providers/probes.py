@@ -20,9 +20,9 @@ from pytest_needle.checks.providers.subject import (
     literals,
     named,
     optional,
-    quote,
     required,
 )
+from pytest_needle.checks.rules import show
 
 _ANNOTATIONS = frozenset({"title", "description", "default", "examples", "deprecated", "$comment"})
 
@@ -46,7 +46,7 @@ def parameter_names_outside(pattern: str) -> Probe:
 def _misfit(name: str, pattern: str) -> str | None:
     if re.fullmatch(pattern, name):
         return None
-    return f"has {len(name):,} characters" if re.fullmatch(pattern, name[:64]) else f"is {quote(name)}"
+    return f"has {len(name):,} characters" if re.fullmatch(pattern, name[:64]) else f"is {show(name)}"
 
 
 def description_over(limit: int) -> Probe:
@@ -69,7 +69,7 @@ def no_description(subject: Subject) -> Iterator[Breach]:
 
 def _uses(place: str, refused: Callable[[str], bool]) -> Callable[[Schema], str | None]:
     def describe(node: Schema) -> str | None:
-        found = [quote(keyword) for keyword in node if refused(keyword)]
+        found = [show(keyword) for keyword in node if refused(keyword)]
         return f"The {place} uses {in_words(found)}" if found else None
 
     return describe
@@ -96,9 +96,9 @@ def siblings(keyword: str, *, but_annotations: bool = False) -> Probe:
         if keyword not in node:
             return None
         found = [
-            quote(key) for key in node if key != keyword and not (but_annotations and key in _ANNOTATIONS)
+            show(key) for key in node if key != keyword and not (but_annotations and key in _ANNOTATIONS)
         ]
-        return f"{quote(keyword)} stands beside {in_words(found)}" if found else None
+        return f"{show(keyword)} stands beside {in_words(found)}" if found else None
 
     return at_each_node(describe)
 
@@ -107,23 +107,23 @@ def siblings(keyword: str, *, but_annotations: bool = False) -> Probe:
 def root_type(node: Schema) -> str | None:
     if "type" not in node:
         return "The root has no type"
-    return None if node["type"] == "object" else f"The root's type is {quote(node['type'])}"
+    return None if node["type"] == "object" else f"The root's type is {show(node['type'])}"
 
 
 @at_root
 def root_without_properties(node: Schema) -> str | None:
-    return None if "properties" in node else "The root has no 'properties'"
+    return None if "properties" in node else "The root has no `properties`"
 
 
 @at_root
 def both_definition_keywords(node: Schema) -> str | None:
-    return "The root has both '$defs' and 'definitions'" if {"$defs", "definitions"} <= node.keys() else None
+    return "The root has both `$defs` and `definitions`" if {"$defs", "definitions"} <= node.keys() else None
 
 
 @at_root
 def other_dialect(node: Schema) -> str | None:
     dialect = node.get("$schema", "2020-12")
-    return None if "2020-12" in str(dialect) else f"The dialect is {quote(dialect)}"
+    return None if "2020-12" in str(dialect) else f"The dialect is {show(dialect)}"
 
 
 def invalid_as_2020(subject: Subject) -> Iterator[Breach]:
@@ -137,14 +137,14 @@ def invalid_as_2020(subject: Subject) -> Iterator[Breach]:
 
 @at_each_node
 def array_without_items(node: Schema) -> str | None:
-    return "An array has no 'items'" if has_type(node, "array") and "items" not in node else None
+    return "An array has no `items`" if has_type(node, "array") and "items" not in node else None
 
 
 @at_each_node
 def misplaced_structure(node: Schema) -> str | None:
     for keyword, name in (("items", "array"), ("properties", "object")):
         if keyword in node and "type" in node and not has_type(node, name):
-            return f"{quote(keyword)} stands on type {quote(node['type'])}"
+            return f"{show(keyword)} stands on type {show(node['type'])}"
     return None
 
 
@@ -163,13 +163,13 @@ def empty_object(subject: Subject) -> Iterator[Breach]:
 @at_each_node
 def optional_properties(node: Schema) -> str | None:
     names = optional(node)
-    return f"'required' leaves out {in_words(map(quote, names))}" if names else None
+    return f"`required` leaves out {in_words(map(show, names))}" if names else None
 
 
 @at_each_node
 def undeclared_required(node: Schema) -> str | None:
-    names = [quote(name) for name in required(node) if name not in named(node, "properties")]
-    return f"'required' names {in_words(names)}, which 'properties' beside it lacks" if names else None
+    names = [show(name) for name in required(node) if name not in named(node, "properties")]
+    return f"`required` names {in_words(names)}, which `properties` beside it lacks" if names else None
 
 
 def untyped(*typing_keywords: str) -> Probe:
@@ -190,17 +190,17 @@ def untyped(*typing_keywords: str) -> Probe:
 
 @at_each_node
 def type_list(node: Schema) -> str | None:
-    return f"The type is the list {quote(node['type'])}" if listed(node, "type") else None
+    return f"The type is the list {show(node['type'])}" if listed(node, "type") else None
 
 
 @at_each_node
 def enum_beside_type_list(node: Schema) -> str | None:
-    return "'enum' stands beside a list of types" if "enum" in node and listed(node, "type") else None
+    return "`enum` stands beside a list of types" if "enum" in node and listed(node, "type") else None
 
 
 def _literal(refused: Callable[[object], bool]) -> Probe:
     return at_each_node(
-        lambda node: next((f"An allowed value is {quote(v)}" for v in literals(node) if refused(v)), None)
+        lambda node: next((f"An allowed value is {show(v)}" for v in literals(node) if refused(v)), None)
     )
 
 
@@ -211,7 +211,7 @@ literal_other_than_string = _literal(lambda value: not isinstance(value, str))
 
 @at_each_node
 def min_items_over_one(node: Schema) -> str | None:
-    return f"'minItems' is {quote(node['minItems'])}" if node.get("minItems", 0) not in (0, 1) else None
+    return f"`minItems` is {show(node['minItems'])}" if node.get("minItems", 0) not in (0, 1) else None
 
 
 @at_each_node
@@ -220,15 +220,15 @@ def complex_all_of(node: Schema) -> str | None:
     if len(members) < 2:
         return None
     if nested := [key for key in ("$ref", "anyOf", "allOf") if any(key in member for member in members)]:
-        return f"A member of 'allOf' holds {quote(nested[0])}"
+        return f"A member of `allOf` holds {show(nested[0])}"
     types = {member["type"] for member in members if isinstance(member.get("type"), str)}
-    return "The members of 'allOf' differ in type" if len(types) > 1 else None
+    return "The members of `allOf` differ in type" if len(types) > 1 else None
 
 
 def formats_outside(formats: Collection[str]) -> Probe:
     def describe(node: Schema) -> str | None:
         is_other = "format" in node and has_type(node, "string") and node["format"] not in formats
-        return f"The format is {quote(node['format'])}" if is_other else None
+        return f"The format is {show(node['format'])}" if is_other else None
 
     return at_each_node(describe)
 
@@ -245,7 +245,7 @@ def pattern_with(*features: str) -> Probe:
 def references_outside(pattern: str) -> Probe:
     def describe(node: Schema) -> str | None:
         is_other = "$ref" in node and not re.fullmatch(pattern, str(node["$ref"]), re.DOTALL)
-        return f"The reference is {quote(node['$ref'])}" if is_other else None
+        return f"The reference is {show(node['$ref'])}" if is_other else None
 
     return at_each_node(describe)
 
@@ -269,11 +269,11 @@ def bad_mcp_header(subject: Subject) -> Iterator[Breach]:
             continue
         header = node["x-mcp-header"]
         if not isinstance(header, str) or not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", header, re.ASCII):
-            yield path, f"The header {quote(header)} is not an HTTP token"
+            yield path, f"The header {show(header)} is not an HTTP token"
         elif set(path[::2]) != {"properties"}:
-            yield path, f"The header {quote(header)} is not reached through 'properties' alone"
+            yield path, f"The header {show(header)} is not reached through `properties` alone"
         elif node.get("type") not in ("string", "integer", "boolean"):
-            yield path, f"The header {quote(header)} is not on a string, integer or boolean"
+            yield path, f"The header {show(header)} is not on a string, integer or boolean"
         elif header.lower() in seen:
-            yield path, f"The header {quote(header)} is used twice"
+            yield path, f"The header {show(header)} is used twice"
         seen.add(str(header).lower())

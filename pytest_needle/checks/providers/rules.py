@@ -74,6 +74,11 @@ def _name(who: tuple[str, ...], severity: Severity, pattern: str, source: str) -
     return Clause(who, severity, f"a name that matches `{pattern}`", source, probes.name_outside(pattern))
 
 
+def _short_name(who: tuple[str, ...], source: str) -> Clause[Probe]:
+    """For a provider whose limit was 64 and now seems to be 128."""
+    return Clause(who, "warning", "a name of at most 64 characters", source, probes.name_outside(".{1,64}"))
+
+
 def _keys(who: tuple[str, ...], severity: Severity, pattern: str, source: str) -> Clause[Probe]:
     requires = f"parameter names that match `{pattern}`"
     return Clause(who, severity, requires, source, probes.parameter_names_outside(pattern))
@@ -118,10 +123,10 @@ TOOL_RULES: Mapping[str, Rule[Probe]] = {
     "tool-name": Rule("Rename the tool. Up to 64 letters, digits and `_`, from a letter, work everywhere.", [
         _name(_CHAT, "error", "[a-zA-Z0-9_-]{1,64}", "openai.types.shared_params.function_definition"),
         _name(_RESPONSES, "error", "[a-zA-Z0-9_-]{1,128}", _OPENAI_SPEC),
-        _name(_RESPONSES, "warning", ".{1,64}", "openai.types.shared_params.function_definition"),
+        _short_name(_RESPONSES, "openai.types.shared_params.function_definition"),
         _name(_ANTHROPIC, "error", "[a-zA-Z0-9_-]{1,128}", _ANTHROPIC_TOOLS),
         _name(_GEMINI, "error", "[a-zA-Z_][a-zA-Z0-9_.:-]{0,127}", _GEMINI_SDK),
-        _name(_GEMINI, "warning", ".{1,64}", _GEMINI_PROTO),
+        _short_name(_GEMINI, _GEMINI_PROTO),
         _name(_BEDROCK, "error", "[a-zA-Z0-9_-]{1,64}", _BOTOCORE),
         _name(_MCP, "warning", "[a-zA-Z0-9_.-]{1,128}", _MCP_TOOLS),
         _name(_PORTABLE, "warning", "[a-zA-Z0-9_-]{1,64}", _DERIVED),
@@ -187,10 +192,8 @@ TOOL_RULES: Mapping[str, Rule[Probe]] = {
                _issue("anomalyco/opencode", 43495), probes.misplaced_structure),
     ]),
     "open-object": Rule('Declare every key, and add "additionalProperties": false.', [
-        Clause(_OPENAI_STRICT, "error", "`additionalProperties: false` on every object", _OPENAI_GUIDE,
-               probes.open_object),
-        Clause(_ANTHROPIC_STRICT, "error", "`additionalProperties: false` on every object", _ANTHROPIC_GUIDE,
-               probes.open_object),
+        Clause(who, "error", "`additionalProperties: false` on every object", source, probes.open_object)
+        for who, source in [(_OPENAI_STRICT, _OPENAI_GUIDE), (_ANTHROPIC_STRICT, _ANTHROPIC_GUIDE)]
     ]),
     "empty-object": Rule("Declare the object's properties, or take a list of key and value pairs.", [
         Clause(_ANTHROPIC_STRICT, "warning", "properties, to send anything but `{}`", _ANTHROPIC_GUIDE,
@@ -311,14 +314,13 @@ TOOL_RULES: Mapping[str, Rule[Probe]] = {
 }
 
 SET_RULES: Mapping[str, Rule[SetProbe]] = {
-    "unique-names": Rule("Rename all but one, or send them in separate requests.", [
+    "unique-names": Rule("Rename all but one. If no request holds two of them, ignore this rule.", [
         Clause(_ANTHROPIC, "error", "distinct names", _issue("anthropics/claude-code", 10687),
                measures.repeated_names),
         Clause(_BEDROCK, "error", "distinct names", _reported("is already defined at toolConfig.tools"),
                measures.repeated_names),
         Clause(_GEMINI, "warning", "distinct names", _issue("router-for-me/CLIProxyAPI", 4244),
                measures.repeated_names),
-        Clause(_MCP, "warning", "distinct names", _MCP_TOOLS, measures.repeated_names),
     ]),
     "tool-count": Rule("Send fewer tools in each request. If you already do, ignore this rule.", [
         _tools(_CHAT, "error", 128, _issue("zed-industries/zed", 42393)),

@@ -78,11 +78,6 @@ def literals(node: Schema) -> list[Any]:
     return [*listed(node, "enum"), *([node["const"]] if "const" in node else [])]
 
 
-def quote(value: object) -> str:
-    text = repr(value)
-    return text if len(text) <= 70 else f"{text[:67]}..."
-
-
 def in_words(words: Iterable[str], conjunction: str = "and", *, limit: int | None = 8) -> str:
     """Write `a, b and c`. Words past the limit are only counted."""
     *most, last = words
