@@ -1,96 +1,71 @@
-"""From a schema to its maker.
-
-jsonschema-rs first brings the schema into a canonical form, which has no `if`, `dependentSchemas` or
-`unevaluated` keyword and almost no `allOf`, `oneOf` or `not`. What is left maps onto makers one to one.
-"""
+"""From a schema to its maker: each kind of node in the canonical form has its kind of maker."""
 
 from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any, TypeVar
 
-from jsonschema_rs import CanonicalSchema, canonical, canonicalize
+from jsonschema_rs import CanonicalSchema, canonical
 from jsonschema_rs.canonical.json import to_string
 
-from needle.inspection import Schema, transform, validator, walk
+from needle.inspection import Schema, validator, walk
 from pytest_needle.fuzz.strategies import formats
 from pytest_needle.fuzz.strategies.containers import Array, Entries, Object
 from pytest_needle.fuzz.strategies.makers import (
     Checked,
+    Effort,
     Maker,
     Member,
     Nothing,
     Reference,
+    Stock,
     Text,
     Union,
     settle,
 )
 from pytest_needle.fuzz.strategies.numbers import Integer, Interval, Real, multiples, reals
 from pytest_needle.fuzz.strategies.patterns import Matching
+from pytest_needle.fuzz.strategies.preparing import canonical_forms, form_of
 
 M = TypeVar("M", bound=Maker)
 
+MAX_PARTS = 200_000
 UNSATISFIABLE = "no value satisfies it"
 _TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
-# Dropped in this order from a schema that has no canonical form. The check of the whole value still applies.
-_HARD_KEYWORDS = (
-    ("unevaluatedItems", "unevaluatedProperties"),
-    ("not", "if", "dependentSchemas", "dependencies", "dependentRequired", "$dynamicRef", "$recursiveRef"),
-    ("oneOf",),
-    ("allOf",),
-)
+# With more parts than this to make up, a value is too slow to build anew for each example.
+_MANY = 500
+_MOST_COMPILED = 10_000
 
 
 def build(schema: Schema) -> Maker:
-    """Return a maker of values that are meant to be valid. Whoever uses it still checks them."""
-    return _Builder(schema).finish()
-
-
-def _canonical(schema: Schema) -> CanonicalSchema:
-    schema = transform(schema, _with_content_as_format)
-    form = canonicalize(schema, offline=True, validate_formats=True)
-    for keywords in _HARD_KEYWORDS:
-        if not isinstance(form.view(), canonical.RawView):
-            break
-        schema = transform(schema, lambda _, node: _without(node, keywords))  # noqa: B023
-        form = canonicalize(schema, offline=True, validate_formats=True)
-    return form
-
-
-def _with_content_as_format(_: object, node: Schema) -> Schema:
-    """The canonical form drops what only annotates, but a tool will decode these strings."""
-    if node.get("contentEncoding") in ("base64", "base64url"):
-        node["format"] = node["contentEncoding"]
-    elif node.get("contentMediaType") == "application/json":
-        node.setdefault("format", "json-string")
-    return node
-
-
-def _without(node: Schema, keywords: Sequence[str]) -> Schema:
-    if "oneOf" in keywords and "oneOf" in node:
-        node["anyOf"] = node["oneOf"]
-    return {keyword: held for keyword, held in node.items() if keyword not in keywords}
+    """Return a maker of values that the validator accepts. Its extent says whether it has any."""
+    is_valid = validator(schema).is_valid
+    return _Builder(schema).finish(is_valid)
 
 
 class _Builder:
     def __init__(self, schema: Schema) -> None:
         self.makers: list[Maker] = []
+        self.count = self.compiled = 0
+        self.effort = Effort()
         self.references: dict[CanonicalSchema, Reference] = {}
         self.pending: deque[tuple[Reference, CanonicalSchema]] = deque()
-        self.form = _canonical(schema)
-        self.anything = canonicalize({}, draft=self.form.draft, validate_formats=True)
-        self.strings = canonicalize({"type": "string"}, draft=self.form.draft, validate_formats=True)
-        # The canonical form sorts names and members. The author's order reads better and shrinks better.
-        self.ranks: dict[str, int] = {}
+        self.forms = canonical_forms(schema)
+        self.draft = self.forms[0].draft
+        self.anything = form_of({}, self.draft)
+        self.strings = form_of({"type": "string"}, self.draft)
+        # The canonical form sorts names and members, and writes 1e3 as 1000. The author's way reads better.
+        self.written: dict[str, tuple[int, Any]] = {}
         for _, node in walk(schema):
-            for entry in (*node.get("properties", ()), *node.get("enum", ())):
-                self.ranks.setdefault(to_string(entry), len(self.ranks))
+            for entry in (*node.get("properties", ()), *node.get("enum", ()), node.get("const")):
+                self.written.setdefault(to_string(entry), (len(self.written), entry))
 
-    def finish(self) -> Maker:
-        root = self.shared(self.form)
-        groups = []
+    def finish(self, is_valid: Callable[[Any], bool]) -> Maker:
+        root = self.add(Checked(self.union(map(self.shared, self.forms)), is_valid, "is valid", self.effort))
+        groups = [self.makers]
         while self.pending:
             reference, form = self.pending.popleft()
             self.makers = []
@@ -100,11 +75,20 @@ class _Builder:
         return root
 
     def add(self, maker: M) -> M:
+        self.count += 1
+        if self.count > MAX_PARTS:
+            raise ValueError(f"with its cases written out, it is past the limit of {MAX_PARTS:,} parts")
         self.makers.append(maker)
         return maker
 
+    def sized(self, maker: Maker, parts: float) -> Maker:
+        self.add(maker)
+        if parts <= _MANY:
+            return maker
+        return self.add(Checked(self.add(Stock(maker)), lambda _: True, "is whole", self.effort))
+
     def shared(self, form: CanonicalSchema) -> Maker:
-        """Return the one maker for a schema that many may refer to. It is built later, so chains cost no stack."""
+        """Return the one maker for a schema that many refer to. It is built later, which spares the stack."""
         if form not in self.references:
             self.references[form] = Reference()
             self.pending.append((self.references[form], form))
@@ -121,9 +105,9 @@ class _Builder:
             case canonical.TypedGroupView():
                 return self.checked(self.maker(view.body), form, f"is of type {view.type_name}")
             case canonical.ConstView():
-                return self.add(Member([_json(view.value)]))
+                return self.add(Member(self.as_written([view.value])))
             case canonical.EnumView():
-                return self.add(Member(self.in_order(map(_json, view.values))))
+                return self.add(Member(self.as_written(view.values)))
             case canonical.StringView():
                 return self.string(view, form)
             case canonical.IntegerView() | canonical.NumberView():
@@ -152,11 +136,16 @@ class _Builder:
         return makers[0] if len(makers) == 1 else self.add(Union(makers, in_order))
 
     def checked(self, maker: Maker, form: CanonicalSchema, rule: str) -> Maker:
+        # Each check compiles all the definitions that it can reach. Past a point, leave it to the root's.
+        if self.compiled > _MOST_COMPILED and not isinstance(form.view(), canonical.StringView):
+            return maker
         schema: Any = form.to_json_schema()
-        return self.add(Checked(maker, validator(schema).is_valid, rule))
+        self.compiled += len(schema.get("$defs", ())) + len(schema.get("definitions", ()))
+        return self.add(Checked(maker, validator(schema).is_valid, rule, self.effort))
 
-    def in_order(self, entries: Iterable[Any]) -> list[Any]:
-        return sorted(entries, key=lambda entry: self.ranks.get(to_string(entry), len(self.ranks)))
+    def as_written(self, entries: Iterable[Any]) -> list[Any]:
+        ranked = (self.written.get(to_string(entry), (math.inf, entry)) for entry in entries)
+        return [entry for _, entry in sorted(ranked, key=lambda pair: pair[0])]
 
     def of_type(self, name: str) -> Maker:
         match name:
@@ -178,9 +167,11 @@ class _Builder:
         if view.patterns and not names:
             names.append(formats.implied_format(validator({"pattern": view.patterns[0]}).is_valid))
         known = [formats.PATTERNS[name] for name in names if name in formats.PATTERNS]
-        sources: list[Maker] = [self.add(Matching(pattern, low, high)) for pattern in known]
+        sources = [self.sized(Matching(pattern, low, high), low) for pattern in known]
         if view.patterns:
-            sources.append(self.union(self.add(Matching(pattern, low, high)) for pattern in view.patterns))
+            for looks in (False, True) if any("=" in pattern for pattern in view.patterns) else (False,):
+                each = (self.sized(Matching(pattern, low, high, looks), low) for pattern in view.patterns)
+                sources.append(self.union(each))
         elif not known:
             sources.append(self.add(Text(low, high)))
             if not (names or view.excluded or view.excluded_patterns or view.excluded_formats):
@@ -214,7 +205,9 @@ class _Builder:
             has_repeat=has_repeat,
         )
         if not view.contains:
-            return self.checked(self.add(plain), form, "repeats an item") if has_repeat else self.add(plain)
+            maker = self.sized(plain, plain.low)
+            may_fail = has_repeat or (plain.is_unique and plain.low > 1)
+            return self.checked(maker, form, "fits its uniqueItems") if may_fail else maker
         others = view.items
         for each in view.contains:
             if each.max_contains is not None:
@@ -226,9 +219,11 @@ class _Builder:
             )
             for each in view.contains
         ]
-        built = Array(**{**vars(plain), "items": self.maker(others), "demanded": demanded})
+        built = replace(plain, items=self.maker(others), demanded=demanded)
         # What `contains` asks for may also have to stand in the prefix, which only chance arranges.
-        either = (self.checked(self.add(each), form, "fits its `contains`") for each in (built, plain))
+        either = (
+            self.checked(self.sized(each, plain.low), form, "fits its `contains`") for each in (built, plain)
+        )
         return self.union(either, in_order=True)
 
     def object(self, view: canonical.ObjectView, form: CanonicalSchema) -> Maker:
@@ -244,8 +239,7 @@ class _Builder:
             return value
 
         def named(pattern: str) -> Maker:
-            form = canonicalize({"pattern": pattern}, draft=self.form.draft, validate_formats=True)
-            return self.shared(_both(names, form))
+            return self.shared(_both(names, form_of({"pattern": pattern}, self.draft)))
 
         extras = [Entries(named(pattern), self.maker(value)) for pattern, value in patterns.items()]
         spares = []
@@ -263,15 +257,19 @@ class _Builder:
                 case canonical.PatternValueFailsView():
                     entry = named(violation.pattern), _negated(violation.schema)
             demanded.append(Entries(entry[0], self.shared(entry[1] or self.anything)))
-        properties = {name: self.maker(value_of(name)) for name in self.in_order({*declared, *view.required})}
+        properties = {
+            name: self.maker(value_of(name)) for name in self.as_written(sorted({*declared, *view.required}))
+        }
         low, high = view.min_properties or 0, _or_infinite(view.max_properties)
-        maker = self.add(Object(properties, frozenset(view.required), low, high, extras, spares, demanded))
+        maker = self.sized(
+            Object(properties, frozenset(view.required), low, high, extras, spares, demanded), low
+        )
         is_exact = not (patterns or demanded or (declared and view.property_names))
         return maker if is_exact else self.checked(maker, form, "fits its rules for property names")
 
 
 def _both(first: CanonicalSchema | None, second: CanonicalSchema | None) -> Any:
-    """Intersect two schemas, of which None accepts anything. If that has no canonical form, take the second."""
+    """Intersect two schemas, where None accepts anything. If that has no canonical form, take the second."""
     if first is None or second is None:
         return first or second
     try:
@@ -294,7 +292,3 @@ def _is_null(form: CanonicalSchema) -> bool:
 
 def _or_infinite(bound: int | None) -> float:
     return math.inf if bound is None else bound
-
-
-def _json(value: Any) -> Any:
-    return value

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 import string
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from random import Random
 
 LARGEST = sys.float_info.max
@@ -38,6 +38,10 @@ class Choices:
     def __init__(self) -> None:
         self.depth = 0
         self.size = 0.0
+        self.work = 0.0
+        """Like `size`, but it includes the parts that were thrown away."""
+        self.retries = 0
+        """How many more parts may be thrown away and made again, in the whole value."""
 
     @property
     def is_full(self) -> bool:
@@ -80,6 +84,7 @@ class SeededChoices(Choices):
     def __init__(self, random: Random) -> None:
         super().__init__()
         self.random = random
+        self.retries = 30
 
     def chance(self, probability: float) -> bool:
         return self.random.random() < probability
@@ -117,10 +122,11 @@ class SeededChoices(Choices):
         return self._length(low, high, mean=2.5)
 
     def text(self, alphabet: str | None, low: int, high: float) -> str:
-        return "".join(self.elements(alphabet or self.random.choice(_ALPHABETS), low, high))
+        alphabet = alphabet or self.random.choice(_ALPHABETS)
+        return "".join(self.random.choices(alphabet, k=self.text_length(low, high)))
 
-    def elements(self, alphabet: Sequence[str], low: int, high: float) -> list[str]:
-        return self.random.choices(alphabet, k=self._length(low, high, mean=7))
+    def text_length(self, low: int, high: float) -> int:
+        return self._length(low, high, mean=7)
 
     def _length(self, low: int, high: float, mean: float) -> int:
         if high - low <= 40 * mean and self.chance(0.05):

@@ -15,24 +15,24 @@ from jsonschema_rs.canonical.schema import clone
 from pytest_needle.fuzz.strategies.choices import Choices, SeededChoices
 from pytest_needle.fuzz.strategies.makers import MAX_DEPTH, MAX_VALUES, Extent, Maker, Stuck, blocked
 
-# A long array repeats its first items, where it may.
-_ORIGINAL_ITEMS = 32
+_PATH_STEPS = 8
 
 
 def _holding(parts: Iterable[tuple[str | int, Maker, int]]) -> Extent:
     """Measure a container from the place, maker and count of each part that it must have."""
-    size, depth = 0.0, 0
+    size, depth, references = 1.0, 0, 0
     for place, maker, count in parts:
         if count <= 0:
             continue
         if maker.extent.obstacle:
-            return maker.extent._replace(path=(place, *maker.extent.path))
+            return maker.extent._replace(path=(place, *maker.extent.path)[:_PATH_STEPS])
         size, depth = size + min(count, 2 * MAX_VALUES) * maker.extent.size, max(depth, maker.extent.depth)
+        references = max(references, maker.extent.references)
     if size > MAX_VALUES:
         return blocked(f"its smallest value is past the limit of {MAX_VALUES:,} values")
     if depth >= MAX_DEPTH:
         return blocked(f"its smallest value is past the limit of {MAX_DEPTH} levels of nesting")
-    return Extent(size + 1e-3 if size else 1, depth + 1)
+    return Extent(size, depth + 1, references)
 
 
 def _fits(maker: Maker, choices: Choices) -> bool:
@@ -40,11 +40,14 @@ def _fits(maker: Maker, choices: Choices) -> bool:
     return choices.size + extent.size <= 2 * MAX_VALUES and choices.depth + extent.depth <= MAX_DEPTH
 
 
-def _part(maker: Maker, choices: Choices) -> Any:
+def _part(maker: Maker, choices: Choices, place: str | int = "*") -> Any:
     choices.size += 1 if maker.extent.depth else maker.extent.size
+    choices.work += 1
     choices.depth += 1
     try:
         return maker.make(choices)
+    except Stuck as stuck:
+        raise Stuck(stuck.reason, (place, *stuck.path)[:_PATH_STEPS]) from None
     finally:
         choices.depth -= 1
 
@@ -64,8 +67,9 @@ class _Distinct:
                 self.taken.add(identity)
                 return value
             self.random = self.random or Random(0)
-            value = _part(maker, SeededChoices(self.random))
-        raise Stuck(f"it needs more distinct parts than the {len(self.taken)} that were found")
+            value = _part(maker, spare := SeededChoices(self.random))
+            self.choices.work += spare.work
+        raise Stuck("it needs more distinct parts than could be found")
 
 
 @dataclass(eq=False)
@@ -94,14 +98,10 @@ class Array(Maker):
             return True
 
         for _, maker, count in self._needed():
-            for index in range(count):
-                if distinct:
-                    made.append(distinct.make(maker, insist=True))
-                elif index < _ORIGINAL_ITEMS:
-                    made.append(_part(maker, choices))
-                else:
-                    made.append(clone(made[-_ORIGINAL_ITEMS]))
-                    choices.size += maker.extent.size
+            for _ in range(count):
+                made.append(
+                    distinct.make(maker, insist=True) if distinct else _part(maker, choices, len(made))
+                )
         if len(made) < self.high:
             choices.several(self.high - len(made), add)
         if self.has_repeat and made:
@@ -155,7 +155,7 @@ class Object(Maker):
 
         for name, maker in self.properties.items():
             if name in self.required:
-                made[name] = _part(maker, choices)
+                made[name] = _part(maker, choices, name)
             # Every parameter gets its chance, however large those before it grew.
             elif room > 0 and _fits(maker, choices) and not (choices.depth and choices.is_full):
                 choices.maybe(0.5, partial(add, name))

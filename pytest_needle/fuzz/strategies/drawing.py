@@ -31,8 +31,7 @@ class MakerStrategy(st.SearchStrategy[Any]):
         return self.name
 
     def do_validate(self) -> None:
-        # Hypothesis builds its Unicode table on first use, which must not count as slow generation.
-        _texts(None, 0, math.inf).validate()
+        DrawnChoices.warm_up()
 
     def do_draw(self, data: ConjectureData) -> Any:
         return self.maker.make(DrawnChoices(data))
@@ -44,6 +43,12 @@ class DrawnChoices(Choices):
     def __init__(self, data: ConjectureData) -> None:
         super().__init__()
         self.data = data
+        self.retries = 6
+
+    @staticmethod
+    def warm_up() -> None:
+        """Have Hypothesis build its Unicode table now, when that does not count as slow generation."""
+        _texts(None, 0, math.inf).validate()
 
     @functools.cached_property
     def _rest(self) -> Choices:

@@ -34,7 +34,7 @@ def _uuid(version: int) -> str:
 
 
 def _base64(letter: str) -> str:
-    # Bytes below 128 in the first place of a group, and zero bits before the padding, as encoders write them.
+    # Strict decoders want the spare bits before the padding to be zero.
     return f"(?:{letter}{{4}})*(?:|{letter}[AQgw]==|{letter}{{2}}[AEIMQUYcgkosw048]=)"
 
 
@@ -64,10 +64,10 @@ _NAMES = {
     "relative-json-pointer": f"{_COUNT}(?:{_POINTER}|#)",
     "regex": r"\^?(?:(?:[a-z]+|\.|\\d|\\w|\[a-z\]|\(a\|b\))[*+?]?)*\$?",
     "path file-path directory-path": _PATH,
-    "decimal": rf"-??(?:0|[1-9]\d{{0,8}})(?:\.\d{{1,6}})?",
+    "decimal": r"-??(?:0|[1-9]\d{0,8})(?:\.\d{1,6})?",
     "base64 byte": _base64("[A-Za-z0-9+/]"),
     "base64url": _base64("[A-Za-z0-9_-]"),
-    "json-string": rf'\{{\}}|\[\]|null|true|{_COUNT}|"[a-z]*"|\[{_COUNT}(?:, {_COUNT})*\]|\{{"[a-z]+": {_COUNT}\}}',
+    "json-string": rf'\{{(?:"[a-z]+": {_COUNT})?\}}|\[(?:{_COUNT}(?:, {_COUNT})*)?\]|null|true|{_COUNT}|"a*"',
     "color": f"#{_HEX}{{6}}",
 }
 PATTERNS = {name: f"^(?:{pattern})$" for names, pattern in _NAMES.items() for name in names.split()}

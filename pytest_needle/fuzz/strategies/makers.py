@@ -4,23 +4,27 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from random import Random
 from typing import Any, NamedTuple
 
 from jsonschema_rs.canonical.schema import clone
 
+from needle.inspection import Path
 from pytest_needle.fuzz.strategies.choices import Choices, SeededChoices
 
-MAX_VALUES = 10_000
-MAX_CHARACTERS = 100_000
+MAX_VALUES = 20_000
+MAX_CHARACTERS = 200_000
 MAX_DEPTH = 48
+MAX_REFERENCES = 100
+MAX_TRIES = 300_000
 
-_OWN_TRIES = 3
 _SEARCH_TRIES = 500
-_SEARCH_SIZE = 10 * MAX_VALUES
+_SEARCH_WORK = 30_000
 _KEPT = 16
+_STOCK = 3
 
 
 class CannotGenerate(ValueError):
@@ -30,18 +34,23 @@ class CannotGenerate(ValueError):
 class Stuck(Exception):
     """A maker found no valid value. What holds it leaves it out or takes another branch, if it can."""
 
+    def __init__(self, reason: str, path: Path = ()) -> None:
+        super().__init__(reason, path)
+        self.reason, self.path = reason, path
+
 
 class Extent(NamedTuple):
     """How large the smallest value of a maker is, or else why it has none."""
 
     size: float
     depth: int = 0
+    references: int = 0
     obstacle: str | None = None
-    path: tuple[str | int, ...] = ()
+    path: Path = ()
 
 
-def blocked(obstacle: str) -> Extent:
-    return Extent(math.inf, obstacle=obstacle)
+def blocked(obstacle: str, path: Path = ()) -> Extent:
+    return Extent(math.inf, obstacle=obstacle, path=path)
 
 
 ENDLESS = blocked("it requires a value of its own kind inside itself, without end")
@@ -66,7 +75,18 @@ class Maker(ABC):
 
 
 def settle(makers: Sequence[Maker]) -> None:
-    """Measure makers that may refer to each other, until nothing gets smaller. Parts should come first."""
+    """Measure makers that may refer to each other, and find those that make nothing. Parts should come first.
+
+    This is done before any value is made, because Hypothesis needs the same questions each time it replays.
+    """
+    _measure(makers)
+    if [maker for maker in makers if isinstance(maker, Checked) and not maker.probe()]:
+        for maker in makers:
+            maker.extent = ENDLESS
+        _measure(makers)
+
+
+def _measure(makers: Sequence[Maker]) -> None:
     changed = True
     while changed:
         changed = False
@@ -122,7 +142,11 @@ class Reference(Maker):
         return self.target.make(choices)
 
     def measure(self) -> Extent:
-        return self.target.extent
+        extent = self.target.extent
+        if extent.references >= MAX_REFERENCES:
+            return blocked(f"its smallest value is past the limit of {MAX_REFERENCES} references in a row")
+        # A reference counts a little, so that of two branches the more direct one is the smaller.
+        return extent._replace(size=extent.size + 1e-6, references=extent.references + 1)
 
 
 @dataclass(eq=False)
@@ -139,7 +163,9 @@ class Union(Maker):
             try:
                 return branches[(first + step) % len(branches)].make(choices)
             except Stuck:
-                continue
+                choices.work += 1
+                if choices.work > _SEARCH_WORK:
+                    raise
         return branches[first - 1].make(choices)
 
     def measure(self) -> Extent:
@@ -152,6 +178,32 @@ class Union(Maker):
 
 
 @dataclass(eq=False)
+class Stock(Maker):
+    """Hands out copies of a few values, for a maker whose every value is large."""
+
+    inner: Maker
+    _made: dict[int, Any] = field(default_factory=dict, init=False)
+
+    def make(self, choices: Choices) -> Any:
+        index = choices.index(_STOCK)
+        if index not in self._made:
+            choices.work += self.extent.size
+            self._made[index] = self.inner.make(SeededChoices(Random(index)) if index else Choices())
+        choices.size += self.extent.size
+        return clone(self._made[index])
+
+    def measure(self) -> Extent:
+        return self.inner.extent
+
+
+@dataclass
+class Effort:
+    """How many more parts the makers of one schema may try, in their searches for valid values."""
+
+    left: float = MAX_TRIES
+
+
+@dataclass(eq=False)
 class Checked(Maker):
     """Keeps the values of `inner` that pass a test. It never asks Hypothesis to discard an example."""
 
@@ -159,44 +211,64 @@ class Checked(Maker):
     accepts: Callable[[Any], bool]
     rule: str
     """What the test is, to complete "none of the values tried ..."."""
-    _found: list[Any] | None = field(default=None, init=False)
+    effort: Effort = field(default_factory=Effort)
+    _found: list[Any] = field(default_factory=list, init=False)
+    _is_searched: bool = field(default=False, init=False)
+    _has_failed: bool = field(default=False, init=False)
+
+    def __post_init__(self) -> None:
+        self._cause: tuple[str, Path] = f"none of the values tried {self.rule}", ()
 
     def make(self, choices: Choices) -> Any:
         size = choices.size
-        for _ in range(_OWN_TRIES if self._found != [] else 0):
-            try:
-                value = self.inner.make(choices)
-            except Stuck:
-                continue
-            if self.accepts(value):
-                return value
-            # What was thrown away takes no room, but counts enough that nested retries come to an end.
-            choices.size = size + (choices.size - size) / 4
-        found = self.search()
-        if not found:
-            raise Stuck(self.rule)
-        return clone(found[choices.index(len(found))])
+        while not self._has_failed:
+            choices.work += 1
+            with suppress(Stuck):
+                if self.accepts(value := self.inner.make(choices)):
+                    return value
+            choices.size = size
+            if choices.retries == 0:
+                break
+            choices.retries -= 1
+        self._search()
+        if not self._found:
+            raise Stuck(*self._cause)
+        choices.size += self.extent.size
+        return clone(self._found[choices.index(len(self._found))])
 
     def measure(self) -> Extent:
-        return self.inner.extent
+        return blocked(*self._cause) if self._has_failed else self.inner.extent
 
-    def search(self) -> list[Any]:
-        """Return a few values that pass, from a longer search that is made once."""
-        if self._found is None:
-            self._found = []  # A recursive schema comes back here during the search.
-            self._found = sorted(self._passing(), key=lambda value: len(repr(value)))
-        return self._found
+    def probe(self) -> bool:
+        """Find one value that passes, after which `make` never fails. Return false if that was in vain."""
+        if not self.extent.obstacle and not self._try(Choices()):
+            self._search()
+        if self.effort.left < 0:
+            raise ValueError(f"the search for values that fit it went past the limit of {MAX_TRIES:,} tries")
+        return not self._has_failed
 
-    def _passing(self) -> Iterator[Any]:
-        random, kept, reason = Random(0), 0, f"none of the values tried {self.rule}"
-        for _ in range(min(_SEARCH_TRIES, int(_SEARCH_SIZE / self.extent.size))):
-            try:
-                value = self.inner.make(SeededChoices(random))
-            except Stuck as stuck:
-                reason = str(stuck)
-                continue
-            if self.accepts(value):
-                yield value
-                if (kept := kept + 1) == _KEPT:
-                    return
-        self.rule = reason
+    def _try(self, choices: Choices) -> bool:
+        try:
+            value = self.inner.make(choices)
+        except Stuck as stuck:
+            self._cause = stuck.reason, stuck.path
+            return False
+        finally:
+            self.effort.left -= choices.work + 1
+        if is_accepted := self.accepts(value):
+            self._found.append(value)
+        return is_accepted
+
+    def _search(self) -> None:
+        """Look harder, once, for a few values to fall back on."""
+        if self._is_searched:
+            return
+        self._is_searched = True  # A recursive schema comes back here during the search.
+        random, work = Random(0), 0.0
+        for _ in range(_SEARCH_TRIES):
+            self._try(choices := SeededChoices(random))
+            work += choices.work + self.extent.size
+            if len(self._found) >= _KEPT or work > _SEARCH_WORK or self.effort.left < 0:
+                break
+        self._found.sort(key=lambda value: len(repr(value)))
+        self._has_failed = not self._found

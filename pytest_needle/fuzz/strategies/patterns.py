@@ -124,10 +124,12 @@ class Matching(Maker):
     pattern: str
     low: int = 0
     high: float = math.inf
+    writes_lookarounds: bool = False
+    """Also write out what a lookaround wants to see, for when chance does not supply it."""
     _root: _Part = field(init=False)
 
     def __post_init__(self) -> None:
-        self._root = _parse(self.pattern)
+        self._root = _parse(self.pattern, self.writes_lookarounds)
 
     def make(self, choices: Choices) -> str:
         # A bound that is a number keeps the arithmetic clear of infinity minus infinity.
@@ -148,12 +150,12 @@ class _Open:
     """A group whose closing bracket is still to come."""
 
     names: Sequence[str] = ()
-    is_lookaround: bool = False
+    lookaround: str = ""
     branches: list[list[_Part]] = field(default_factory=lambda: [[]])
 
 
 @functools.lru_cache(maxsize=1024)
-def _parse(pattern: str) -> _Part:
+def _parse(pattern: str, writes_lookarounds: bool) -> _Part:
     stack, captured, anchors, count = [_Open()], dict[str, _Part](), set(), 0
     for token in _TOKEN.finditer(pattern):
         text, parts = token[0], stack[-1].branches[-1]
@@ -163,7 +165,7 @@ def _parse(pattern: str) -> _Part:
             case "set":
                 parts.append(_Set(_members(text)))
             case "anchor":
-                anchors.add("" if any(group.is_lookaround for group in stack) else text)
+                anchors.add("" if any(group.lookaround for group in stack) else text)
                 parts.append(_Part())
             case "back":
                 name = re.sub(r"^\\k|^\(\?P|\W", "", text)
@@ -175,7 +177,7 @@ def _parse(pattern: str) -> _Part:
             case "look" | "open" if len(stack) > MAX_NESTING:
                 return _Set("")
             case "look":
-                stack.append(_Open(is_lookaround=True))
+                stack.append(_Open(lookaround=text))
             case "open":
                 captures = text == "(" or "<" in text
                 count += captures
@@ -184,7 +186,11 @@ def _parse(pattern: str) -> _Part:
                 closed = stack.pop()
                 group = _Group([_Sequence(branch) for branch in closed.branches], closed.names)
                 captured.update(dict.fromkeys(closed.names, group))
-                stack[-1].branches[-1].append(_Part() if closed.is_lookaround else group)
+                if closed.lookaround:
+                    group = _Group(
+                        [_Part(), *[group] * 3 * (writes_lookarounds and "=" in closed.lookaround)]
+                    )
+                stack[-1].branches[-1].append(group)
     # A pattern is searched for, so anything may stand at an end that has no anchor.
     padding = _Group(
         [_Part(), _Part(), _Repeat(_Set(PLAIN), 1, math.inf), _Repeat(_Set(_members(".")), 1, 8)]

@@ -7,59 +7,67 @@ from contextlib import suppress
 from random import Random
 from typing import Any, TypeVar
 
-import hypothesis
-from hypothesis.errors import NoSuchExample, Unsatisfiable
-from hypothesis.strategies import SearchStrategy
+from hypothesis import strategies as st
 
 from pytest_needle.fuzz.strategies.choices import Choices, SeededChoices
 from pytest_needle.fuzz.strategies.drawing import MakerStrategy
+from pytest_needle.fuzz.strategies.engine import NotFound, smallest
 from pytest_needle.fuzz.strategies.makers import MAX_VALUES, Maker
 
 T = TypeVar("T")
 
+_VALUES_AN_EXAMPLE = 8
+_SAMPLE_SIZE = 20 * MAX_VALUES
 
-def sample(strategy: SearchStrategy[T], count: int, seed: int) -> list[T]:
-    """Return up to `count` distinct values, the simplest first."""
+
+def sample(strategy: st.SearchStrategy[T], count: int, seed: int) -> list[T]:
+    """Return up to `count` distinct values, the simplest first.
+
+    A strategy that comes straight from `values` is sampled without Hypothesis's engine, far faster.
+    """
     found: dict[str, T] = {}
+    repeats = 0
+
+    def is_last(value: T) -> bool:
+        nonlocal repeats
+        # Values may be unhashable, and `1`, `1.0` and `True` are three of them.
+        key = repr(value)
+        repeats = repeats + 1 if key in found else 0
+        found.setdefault(key, value)
+        # After so many repeats, a member of a small set is missed once in thousands of samples.
+        return len(found) >= count or repeats > 20 + 8 * len(found)
+
     if isinstance(strategy, MakerStrategy):
-        repeats = 0
-        for value in _made(strategy.maker, seed):
-            key = repr(value)
-            repeats = repeats + 1 if key in found else 0
-            found.setdefault(key, value)
-            if len(found) >= count or repeats > 10 + 8 * len(found):
-                break
+        any(map(is_last, _made(strategy.maker, seed)))
     else:
-
-        def keep(value: T) -> bool:
-            found.setdefault(repr(value), value)
-            return False
-
-        with suppress(LookupError):
-            smallest(strategy, keep, seed=seed, tries=2 * count)
+        _draw_until(is_last, strategy, examples=20 + 2 * count, seed=seed)
     keys = list(found)[:count]
-    return [found[key] for key in keys[:1] + sorted(keys[1:], key=len)]
+    # A maker starts with its simplest value. Hypothesis may not, when a filter turns that one down.
+    kept = 1 if isinstance(strategy, MakerStrategy) else 0
+    return [found[key] for key in keys[:kept] + sorted(keys[kept:], key=len)]
 
 
 def _made(maker: Maker, seed: int) -> Iterator[Any]:
     yield maker.make(Choices())
     random, total = Random(seed), 0.0
-    while total < 100 * MAX_VALUES:
+    while total < _SAMPLE_SIZE:
         choices = SeededChoices(random)
         yield maker.make(choices)
         total += choices.size
 
 
-def smallest(strategy: SearchStrategy[T], condition: Callable[[T], bool], *, seed: int, tries: int) -> T:
-    """Return the simplest value that meets `condition`. Raises LookupError if none of `tries` values does."""
-    settings = hypothesis.settings(
-        hypothesis.settings.get_profile("default"),
-        max_examples=tries,
-        database=None,
-        deadline=None,
-        phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
-    )
-    try:
-        return hypothesis.find(strategy, condition, settings=settings, random=Random(seed))
-    except (NoSuchExample, Unsatisfiable):
-        raise LookupError(f"none of {tries} values meets the condition") from None
+class _Enough(BaseException):
+    """Ends the engine's run at once. It would replay and shrink an `Exception`."""
+
+
+def _draw_until(
+    is_last: Callable[[T], bool], strategy: st.SearchStrategy[T], examples: int, seed: int
+) -> None:
+    @st.composite
+    def batches(draw: st.DrawFn) -> None:
+        for _ in range(_VALUES_AN_EXAMPLE):
+            if is_last(draw(strategy)):
+                raise _Enough
+
+    with suppress(_Enough, NotFound):
+        smallest(batches(), lambda _: False, seed=seed, tries=examples)

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from hypothesis.strategies import SearchStrategy
+from jsonschema_rs.canonical import UnsatisfiableReason, find_unsatisfiable
 
-from needle.inspection import Schema, format_path, subschema, validator
-from pytest_needle.fuzz.strategies.building import build
-from pytest_needle.fuzz.strategies.choices import Choices
+from needle.inspection import Path, Schema, format_path, validator, walk
+from pytest_needle.fuzz.strategies.building import UNSATISFIABLE, build
 from pytest_needle.fuzz.strategies.drawing import MakerStrategy
-from pytest_needle.fuzz.strategies.makers import CannotGenerate, Checked, Maker, Stuck
+from pytest_needle.fuzz.strategies.makers import CannotGenerate, Maker
+from pytest_needle.fuzz.strategies.preparing import standalone
+
+MAX_SCHEMA_DEPTH = 120
 
 
 def values(schema: Schema | bool, root: Schema | None = None) -> SearchStrategy[Any]:
@@ -22,20 +27,56 @@ def values(schema: Schema | bool, root: Schema | None = None) -> SearchStrategy[
 
 
 def valid_maker(schema: Schema | bool, root: Schema | None = None) -> Maker:
-    whole: Schema = schema if isinstance(schema, dict) else {"allOf": [schema]}
-    if root is not None and root is not schema:
-        whole = subschema(whole, root)
-    try:
-        maker = Checked(build(whole), validator(whole).is_valid, "is valid")
-    except ValueError as error:
-        raise CannotGenerate(f"cannot generate a value, because {error}") from None
-    maker.extent = extent = maker.measure()
-    if extent.obstacle:
-        raise CannotGenerate(
-            f"cannot generate {format_path(extent.path) or 'a value'}, because {extent.obstacle}"
-        )
-    try:
-        maker.make(Choices())
-    except Stuck as stuck:
-        raise CannotGenerate(f"cannot generate a value, because {stuck}") from None
+    node: Schema = schema if isinstance(schema, dict) else {"allOf": [schema]}
+    with _explained():
+        _check_depth(node)
+        maker = build(whole := standalone(node, root or node))
+    if obstacle := maker.extent.obstacle:
+        detail = _contradiction(whole) if obstacle == UNSATISFIABLE else ""
+        raise _cannot_generate(obstacle + detail, maker.extent.path)
     return maker
+
+
+def check_usable(schema: Schema) -> None:
+    """Raise CannotGenerate for what is no schema, or is too deep to walk."""
+    with _explained():
+        _check_depth(schema)
+        validator(schema)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        reason = str(error).partition("\n")[0]
+        if reason.endswith('is not a "regex"'):
+            reason += ", or its repeats take it past the validator's limit of 10 MB for a compiled pattern"
+        printable = "".join(each if each.isprintable() else "?" for each in reason[-400:])
+        raise _cannot_generate(f"its schema cannot be used: {printable}") from None
+
+
+def _cannot_generate(reason: str, path: Path = ()) -> CannotGenerate:
+    return CannotGenerate(f"cannot generate {format_path(path) or 'a value'}, because {reason}")
+
+
+def _check_depth(root: Schema) -> None:
+    """Refuse what would overflow the stack, here or in the validator."""
+    for path, _ in walk(root):
+        if len(path) > 2 * MAX_SCHEMA_DEPTH:
+            raise ValueError(f"it is nested past the limit of {MAX_SCHEMA_DEPTH} levels")
+
+
+def _contradiction(schema: Schema) -> str:
+    """Name the keywords of the innermost subschema that no value satisfies."""
+    reasons = find_unsatisfiable(schema, offline=True, validate_formats=True)
+    named = [
+        pointer for pointer, reason in reasons.items() if not isinstance(reason, UnsatisfiableReason.Literal)
+    ]
+    if not named:
+        return ": it forbids what it requires, or requires itself without end"
+    pointer = max(sorted(named), key=lambda pointer: pointer.count("/"))
+    reason = reasons[pointer]
+    causes = reason.causes if isinstance(reason, UnsatisfiableReason.Conflict) else [reason.cause]
+    keywords = dict.fromkeys(keyword for cause in causes for keyword in cause.keywords)
+    return f": see {', '.join(keywords) or 'the schema'} at {'#' + pointer!a}"

@@ -1,0 +1,52 @@
+"""needle's pytest plugin, and its toolkit for tests written by hand.
+
+pytest imports this package on every start, so each name is imported only when it is first used.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pytest_needle.fuzz.strategies.breaking import InvalidArguments
+    from pytest_needle.fuzz.strategies.makers import CannotGenerate
+    from pytest_needle.isolation import guard
+    from pytest_needle.records import CannotCall, Reply, ToolUnderTest
+    from pytest_needle.runtime import Runtime
+    from pytest_needle.toolkit import arguments, invalid_arguments, kwargs
+
+__all__ = [
+    "CannotCall",
+    "CannotGenerate",
+    "InvalidArguments",
+    "Reply",
+    "Runtime",
+    "ToolUnderTest",
+    "arguments",
+    "guard",
+    "invalid_arguments",
+    "kwargs",
+]
+
+_MODULES = {
+    "CannotCall": "records",
+    "CannotGenerate": "fuzz.strategies.makers",
+    "InvalidArguments": "fuzz.strategies.breaking",
+    "Reply": "records",
+    "Runtime": "runtime",
+    "ToolUnderTest": "records",
+    "arguments": "toolkit",
+    "guard": "isolation",
+    "invalid_arguments": "toolkit",
+    "kwargs": "toolkit",
+}
+
+if not TYPE_CHECKING:  # A type checker that saw this would accept any misspelt name.
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,111 @@
+"""Bringing a schema into the canonical form of jsonschema-rs, from which makers are built.
+
+That form has no `if`, `dependentSchemas` or `unevaluated` keyword and almost no `allOf`, `oneOf` or `not`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from random import Random
+from typing import Any
+
+from jsonschema_rs import CanonicalSchema, canonical, canonicalize
+
+from needle.inspection import Schema, map_children, transform, walk
+
+_ROOT = "needle-root"
+_REFERENCES = frozenset({"$ref", "$dynamicRef"})
+_VARIANTS = 24
+_UNEVALUATED = ("unevaluatedItems", "unevaluatedProperties", "$dynamicRef", "$recursiveRef")
+_DEPENDENCIES = ("dependentRequired", "dependentSchemas", "dependencies")
+_LOGIC = ("allOf", "anyOf", "oneOf", "not", "if", *_DEPENDENCIES)
+
+
+def standalone(node: Schema, root: Schema) -> Schema:
+    """Return a part of `root` as a schema of its own, whatever place in `root` it refers to."""
+    if node is root:
+        return root
+    dialect = {"$schema": root["$schema"]} if "$schema" in root else {}
+    if all(_REFERENCES.isdisjoint(each) for _, each in walk(node)):
+        return node | dialect
+
+    def moved(path: object, each: Schema) -> Schema:
+        if str(each.get("$id", "#"))[:1] != "#":
+            return each  # A document of its own, whose references are its own too.
+        each = map_children(each, moved)
+        for keyword in _REFERENCES.intersection(each):
+            base, _, fragment = str(each[keyword]).partition("#")
+            if base in ("", root.get("$id")):
+                each[keyword] = f"#/$defs/{_ROOT}{fragment}" if fragment[:1] in ("", "/") else f"#{fragment}"
+        return each
+
+    part = node if node.get("$id") in (None, root.get("$id")) else {"allOf": [node]}
+    part, whole = (moved((), without(each, "$id", "$schema")) for each in (part, root))
+    return part | dialect | {"$defs": {_ROOT: whole}}
+
+
+def form_of(schema: Schema, draft: int | None = None) -> CanonicalSchema:
+    return canonicalize(schema, draft=draft, offline=True, validate_formats=True)
+
+
+def canonical_forms(schema: Schema) -> list[CanonicalSchema]:
+    """Return the schema's canonical form or, where it has none, those of simpler schemas close to it."""
+    schema = transform(schema, _with_content_as_format)
+    if not _is_raw(form := form_of(schema)):
+        return [form]
+    evaluated = transform(schema, lambda _, node: without(node, *_UNEVALUATED))
+    if evaluated != schema and not _is_raw(form := form_of(evaluated)):
+        return [form]
+    loosest = form_of(transform(evaluated, lambda _, node: without(node, *_LOGIC)))
+    variants = list(_variants(evaluated, exact=True)) or list(_variants(evaluated, exact=False))
+    return [*variants, loosest]
+
+
+def _variants(schema: Schema, *, exact: bool) -> Iterator[CanonicalSchema]:
+    """Too many cases to list them all: settle each question of the schema by lot, a few times over."""
+    for index in range(_VARIANTS):
+        decide = partial(_decided, random=Random(index), share=index / _VARIANTS / 2, exact=exact)
+        if _is_raw(form := form_of(transform(schema, decide))):
+            return
+        yield form
+
+
+def _decided(_: object, node: Schema, *, random: Random, share: float, exact: bool) -> Schema:
+    """Replace alternatives by one of them. `share` of the conditions hold. Only `exact` keeps negations."""
+    holding: list[Any] = []
+    failing = [node["not"]] if "not" in node else []
+    if "anyOf" in node:
+        holding.append(random.choice(node["anyOf"]))
+    if "oneOf" in node:
+        first, *others = random.sample(node["oneOf"], len(node["oneOf"]))
+        holding.append(first)
+        failing += others
+    if "if" in node and random.random() < share:
+        holding += [node["if"], node.get("then", {})]
+    elif "if" in node:
+        holding.append(node.get("else", {}))
+        failing.append(node["if"])
+    for keyword in _DEPENDENCIES:
+        for name, needs in node.get(keyword, {}).items():
+            present = {"required": needs} if isinstance(needs, list) else needs
+            holding.append(present if random.random() < share else {"properties": {name: {"not": {}}}})
+    parts = [*node.get("allOf", ()), *holding, *({"not": each} for each in failing if exact)]
+    return without(node, *_LOGIC) | ({"allOf": parts} if parts else {})
+
+
+def _with_content_as_format(_: object, node: Schema) -> Schema:
+    """The canonical form drops what only annotates, but a tool will decode these strings."""
+    if node.get("contentEncoding") in ("base64", "base64url"):
+        node["format"] = node["contentEncoding"]
+    elif node.get("contentMediaType") == "application/json":
+        node.setdefault("format", "json-string")
+    return node
+
+
+def without(node: Schema, *keywords: str) -> Schema:
+    return {keyword: held for keyword, held in node.items() if keyword not in keywords}
+
+
+def _is_raw(form: CanonicalSchema) -> bool:
+    return form.kind == canonical.CanonicalKind.RAW
