@@ -1,0 +1,84 @@
+"""Servers of fastmcp, versions 2 to 4, with those mounted on them."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext
+from typing import Any
+
+from pytest_needle.discovery.adapters.frameworks import Framework, patched
+from pytest_needle.discovery.adapters.mcp_servers import Server
+from pytest_needle.discovery.adapters.mcp_session import Session
+from pytest_needle.discovery.adapters.protocol import Adapter, is_a
+from pytest_needle.discovery.modules import namespace_of
+
+
+class FastMCP(Server):
+    framework = Framework("fastmcp", "fastmcp", (2, 10), 4)
+    refusal_names = (*Server.refusal_names, "fastmcp.exceptions.FastMCPError")
+
+    def __init__(self, server: Any) -> None:
+        super().__init__(server)
+        parts = list(_parts(server, set()))
+        self._functions = [part.fn for part in parts if is_a(part, "fastmcp.FunctionTool")]
+        self._places = {id(function): place for place, function in enumerate(self._functions)}
+        # A tool is tested through the outermost server, under the name that a client sees.
+        self.rank = (sum(is_a(part, "fastmcp.FastMCP") for part in parts),)
+
+    @property
+    def low_level(self) -> Any:
+        return self.server._mcp_server
+
+    def lifespan(self) -> AbstractAsyncContextManager[Any]:
+        # Before 2.13 the low-level server had the only lifespan.
+        manager: AbstractAsyncContextManager[Any] = getattr(self.server, "_lifespan_manager", nullcontext)()
+        return manager
+
+    def watch(self, session: Session, exits: ExitStack) -> None:
+        super().watch(session, exits)
+        innermost = importlib.import_module("fastmcp.server.middleware").Middleware()
+        innermost.on_call_tool = session.watching(lambda context, call_next: call_next(context))
+        exits.enter_context(patched(self.server, "middleware", [*self.server.middleware, innermost]))
+
+    async def note_on(self, name: str) -> int | None:
+        """Return the place of a tool's function in the list that was made before the server started."""
+        try:
+            tool = await self.server.get_tool(name)
+            while not is_a(tool, "fastmcp.FunctionTool"):
+                is_mounted = is_a(tool, "fastmcp.FastMCPProviderTool")
+                tool = await tool._server.get_tool(tool._original_name) if is_mounted else tool.parent_tool
+        except Exception:  # A proxy's tool, say, which has no function here.
+            return None
+        return self._places.get(id(tool.fn))
+
+    def function_of(self, name: str, note: int | None) -> Any:
+        return None if note is None else self._functions[note]
+
+    def identity_of(self, name: str, function: object) -> object:
+        return id(function) if function else super().identity_of(name, function)
+
+
+def _parts(obj: Any, seen: set[int]) -> Iterator[Any]:
+    """Yield the objects of fastmcp's that a server is made of. How they nest differs in each version."""
+    if id(obj) in seen:
+        return
+    seen.add(id(obj))
+    if isinstance(obj, list | tuple | dict):
+        members = obj.values() if isinstance(obj, dict) else obj
+    elif any(base.__module__.startswith("fastmcp.") for base in type(obj).__mro__):
+        yield obj
+        members = [] if is_a(obj, "fastmcp.FunctionTool") else namespace_of(obj).values()
+    else:
+        return
+    for member in list(members):
+        yield from _parts(member, seen)
+
+
+def read(obj: Any) -> Iterable[object] | None:
+    return FastMCP(obj).read() if is_a(obj, "fastmcp.FastMCP") else None
+
+
+ADAPTER = Adapter(
+    packages=("fastmcp",), read=read, makers="FastMCP|tool|from_function|from_tool|create_proxy"
+)

@@ -1,0 +1,132 @@
+"""What the adapters do around any framework: check its version, keep it quiet, and hold it open."""
+
+from __future__ import annotations
+
+import functools
+import logging
+import os
+import re
+from collections.abc import Iterator
+from contextlib import AbstractAsyncContextManager, ExitStack, contextmanager
+from typing import Any, NamedTuple, TypeVar
+
+from pytest_needle.discovery.adapters.protocol import Unsupported
+from pytest_needle.discovery.modules import namespace_of
+from pytest_needle.runtime import Runtime
+
+T = TypeVar("T")
+
+# The frameworks read these at import or on first use. Tools under test must not report to a tracing service.
+_TELEMETRY_OFF = {
+    "OPENAI_AGENTS_DISABLE_TRACING": "1",
+    "LANGSMITH_TRACING": "false",
+    "LANGSMITH_TRACING_V2": "false",
+    "LANGCHAIN_TRACING_V2": "false",
+    "FASTMCP_CHECK_FOR_UPDATES": "off",
+    "FASTMCP_TELEMETRY_MODE": "off",
+    "FASTMCP_SHOW_SERVER_BANNER": "false",
+    "PYDANTIC_AI_NO_BANNER": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+}
+# These log each failure, some with a traceback that takes a hundred times as long as the call.
+_LOGGERS = ("needle", "mcp", "fastmcp", "FastMCP", "openai.agents")
+
+
+class Framework(NamedTuple):
+    name: str
+    distribution: str
+    oldest: tuple[int, ...]
+    newest_major: int
+
+    def version(self) -> str:
+        """Return the installed version. Raises Unsupported."""
+        version = _installed_version(self.distribution)
+        numbers = tuple(int(number) for number in re.findall(r"\d+", version)[:3])
+        if numbers and not (self.oldest <= numbers and numbers[0] <= self.newest_major):
+            wanted = f"{self.distribution}>={'.'.join(map(str, self.oldest))},<{self.newest_major + 1}"
+            raise Unsupported(
+                f"{self.distribution} {version} is installed, and this version of needle reads {wanted}. "
+                "Install one of those, or add an adapter of your own with needle.add_adapter in conftest.py."
+            )
+        return version
+
+
+@functools.cache
+def _installed_version(distribution: str) -> str:
+    from importlib import metadata
+
+    try:
+        return metadata.version(distribution)
+    except metadata.PackageNotFoundError:  # A vendored copy.
+        return "unknown"
+
+
+@contextmanager
+def patched(obj: object, name: str, value: object) -> Iterator[None]:
+    """Set an attribute for a while, past any `__setattr__` that would validate or refuse it."""
+    change, remove = (setattr, delattr) if isinstance(obj, type) else (object.__setattr__, object.__delattr__)
+    own = namespace_of(obj)
+    with ExitStack() as stack:
+        if name in own:
+            stack.callback(change, obj, name, own[name])
+        else:
+            stack.callback(remove, obj, name)
+        change(obj, name, value)
+        yield
+
+
+@contextmanager
+def telemetry_off() -> Iterator[None]:
+    with ExitStack() as stack:
+        for name, value in _TELEMETRY_OFF.items():
+            if name in os.environ:
+                stack.callback(os.environ.__setitem__, name, os.environ[name])
+            else:
+                stack.callback(os.environ.pop, name, None)
+            os.environ[name] = value
+        yield
+
+
+def keep_quiet(runtime: Runtime) -> None:
+    """Stop the frameworks from tracing calls and logging failures, for as long as the worker lives."""
+
+    def silence() -> None:
+        runtime.exits.enter_context(telemetry_off())
+        for logger in map(logging.getLogger, _LOGGERS):
+            runtime.exits.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
+
+    runtime.shared(keep_quiet, silence)
+
+
+def hold_open(runtime: Runtime, manager: AbstractAsyncContextManager[T]) -> T:
+    """Enter an async context until the worker ends. One task enters and leaves it, as task groups require."""
+    import asyncio
+
+    async def start() -> tuple[asyncio.Task[None], asyncio.Future[Any], asyncio.Event]:
+        entered, finished = asyncio.get_running_loop().create_future(), asyncio.Event()
+
+        async def hold() -> None:
+            try:
+                async with manager as value:
+                    entered.set_result((value, None))
+                    await finished.wait()
+            except (Exception, SystemExit) as error:
+                if not entered.done():
+                    entered.set_result((None, error))
+
+        task = asyncio.create_task(hold())
+        await entered
+        return task, entered, finished
+
+    async def stop() -> None:
+        finished.set()
+        await asyncio.wait([task], timeout=1)
+
+    task, entered, finished = runtime.run(start())
+    value: T
+    value, error = entered.result()
+    if error:
+        raise error
+    runtime.exits.callback(lambda: runtime.run(stop()))
+    return value

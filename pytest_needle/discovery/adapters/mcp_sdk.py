@@ -1,0 +1,59 @@
+"""Servers of the `mcp` SDK, versions 1 and 2: the high-level `FastMCP` and `MCPServer`, and the low-level one."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterable
+from contextlib import ExitStack
+from typing import Any
+
+from pytest_needle.discovery.adapters.frameworks import patched
+from pytest_needle.discovery.adapters.mcp_servers import Server
+from pytest_needle.discovery.adapters.mcp_session import Session
+from pytest_needle.discovery.adapters.protocol import Adapter, is_a
+
+
+class HighLevel(Server):
+    @property
+    def low_level(self) -> Any:
+        return self.server._lowlevel_server if is_a(self.server, "mcp.MCPServer") else self.server._mcp_server
+
+    def watch(self, session: Session, exits: ExitStack) -> None:
+        super().watch(session, exits)
+        manager = self.server._tool_manager
+        exits.enter_context(patched(manager, "call_tool", session.watching(manager.call_tool)))
+
+    def function_of(self, name: str, note: Any) -> Any:
+        return getattr(self.server._tool_manager.get_tool(name), "fn", None)
+
+
+class LowLevel(Server):
+    def function_of(self, name: str, note: Any) -> Any:
+        return _dispatcher(self.server)
+
+    def identity_of(self, name: str, function: object) -> object:
+        return name, id(self.server)
+
+
+def _dispatcher(server: Any) -> Any:
+    """Return the one function that handles every call."""
+    if hasattr(server, "get_request_handler"):  # Version 2.
+        return getattr(server.get_request_handler("tools/call"), "handler", None)
+    for kind, handler in server.request_handlers.items():
+        if kind.__name__ == "CallToolRequest":
+            is_the_sdks = inspect.isfunction(handler) and handler.__module__.startswith("mcp.")
+            return inspect.getclosurevars(handler).nonlocals["func"] if is_the_sdks else handler
+    return None
+
+
+def read(obj: Any) -> Iterable[object] | None:
+    if is_a(obj, "mcp.MCPServer") or is_a(obj, "mcp.FastMCP"):
+        return HighLevel(obj).read()
+    if not is_a(obj, "mcp.Server"):
+        return None
+    outer = getattr(_dispatcher(obj), "__self__", None)
+    is_inner = any(is_a(outer, name) for name in ("mcp.MCPServer", "mcp.FastMCP", "fastmcp.FastMCP"))
+    return [outer] if is_inner else LowLevel(obj).read()
+
+
+ADAPTER = Adapter(packages=("mcp",), read=read, makers="FastMCP|MCPServer|Server")

@@ -1,0 +1,126 @@
+"""A client's session with an MCP server in this process.
+
+Every flavour of server is a low-level one at heart, and is spoken to here as over stdio: by JSON-RPC messages,
+after a handshake, inside its lifespan. The SDK's own client differs between versions, costs as much again as
+the server, and turns a bad result into an exception of its own.
+"""
+
+from __future__ import annotations
+
+import importlib
+import itertools
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+MAX_PAGES = 10_000
+_HELLO = {
+    "protocolVersion": "2025-11-25",
+    "capabilities": {"roots": {}, "sampling": {}, "elicitation": {"form": {}, "url": {}}},
+    "clientInfo": {"name": "needle", "version": "1"},
+}
+
+
+class ServerError(Exception):
+    """The server answered a request with a JSON-RPC error."""
+
+    def __init__(self, code: int, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Session:
+    def __init__(self, outgoing: Any, incoming: Any) -> None:
+        self._outgoing, self._incoming = outgoing, incoming
+        self._types: Any = importlib.import_module("mcp.types")
+        self._envelope = importlib.import_module("mcp.shared.message").SessionMessage
+        # Version 1 wraps each message in a root model.
+        wrapper = self._types.JSONRPCMessage
+        self._wrap = wrapper if isinstance(wrapper, type) else lambda message: message
+        self._ids = itertools.count(1)
+        self.raised: BaseException | None = None
+        """The first exception that the latest request met in the server."""
+        self.was_sampled = False
+        """The latest request asked the client's model for text, and got a stand-in."""
+
+    async def request(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
+        self.raised, self.was_sampled = None, False
+        number = next(self._ids)
+        await self._send(self._types.JSONRPCRequest, id=number, method=method, params=params)
+        while True:
+            message = (await self._incoming.receive()).message
+            message = getattr(message, "root", message)
+            kind = type(message).__name__
+            if kind == "JSONRPCRequest":
+                await self._send(
+                    self._types.JSONRPCResponse, id=message.id, result=self._answer(message.method)
+                )
+            elif kind == "JSONRPCError" and message.id == number:
+                raise ServerError(message.error.code, message.error.message)
+            elif kind == "JSONRPCResponse" and message.id == number:
+                result: dict[str, Any] = message.result
+                return result
+
+    async def _send(self, kind: Any, **fields: object) -> None:
+        await self._outgoing.send(self._envelope(self._wrap(kind(jsonrpc="2.0", **fields))))
+
+    def _answer(self, method: str) -> dict[str, Any]:
+        """Answer the server as a client might whose user declines every question."""
+        if method == "sampling/createMessage":
+            self.was_sampled = True
+            return {"role": "assistant", "model": "needle", "content": {"type": "text", "text": "Done."}}
+        if method == "roots/list":
+            return {"roots": [{"uri": Path.cwd().as_uri()}]}
+        return {"action": "decline"} if method == "elicitation/create" else {}
+
+    async def greet(self) -> None:
+        await self.request("initialize", _HELLO)
+        await self._send(self._types.JSONRPCNotification, method="notifications/initialized")
+
+    async def list_tools(self) -> list[dict[str, Any]]:
+        tools: list[dict[str, Any]] = []
+        params: dict[str, Any] = {}
+        for _ in range(MAX_PAGES):
+            page = await self.request("tools/list", params)
+            tools += page["tools"]
+            if not page.get("nextCursor"):
+                return tools
+            params = {"cursor": page["nextCursor"]}
+        raise RuntimeError(f"the list of tools has more than {MAX_PAGES:,} pages, which is the limit")
+
+    def note(self, error: BaseException | None) -> None:
+        self.raised = self.raised or error
+
+    def watching(self, step: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
+        """Wrap one step of the server's, to see an exception before it is made into text."""
+
+        async def watched(*args: Any, **kwargs: Any) -> Any:
+            try:
+                return await step(*args, **kwargs)
+            except Exception as error:
+                self.note(error)
+                raise
+            except SystemExit as error:  # It would end the event loop, and the session with it.
+                self.note(error)
+                raise RuntimeError("the tool exited") from None
+
+        return watched
+
+
+@asynccontextmanager
+async def session_with(server: Any, around: AbstractAsyncContextManager[Any]) -> AsyncIterator[Session]:
+    """Run a low-level server, within a context such as its framework's lifespan."""
+    anyio: Any = importlib.import_module("anyio")
+    to_server, server_in = anyio.create_memory_object_stream(float("inf"))
+    server_out, from_server = anyio.create_memory_object_stream(float("inf"))
+    async with to_server, server_in, server_out, from_server, around, anyio.create_task_group() as tasks:
+        tasks.start_soon(server.run, server_in, server_out, server.create_initialization_options())
+        session = Session(to_server, from_server)
+        await session.greet()
+        try:
+            yield session
+        finally:
+            # The end of its input stops the server, and lets its lifespan end in good order.
+            to_server.close()
+            tasks.cancel_scope.deadline = anyio.current_time() + 0.5

@@ -1,0 +1,146 @@
+"""needle's own tools: whatever carries `_needle_tool`, and whatever a Toolbox holds."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable, Iterator
+from types import MethodType
+from typing import Any
+
+from needle import Toolbox, ToolError
+from needle.inspection import ResultError, ToolRecord, record_of
+from pytest_needle.discovery.adapters.frameworks import keep_quiet
+from pytest_needle.discovery.adapters.protocol import Adapter, Found, own_code
+from pytest_needle.discovery.adapters.supplies import not_injected, receiver, takes_no_arguments
+from pytest_needle.discovery.modules import namespace_of
+from pytest_needle.records import Arguments, Caller, CannotCall, Reply, ToolUnderTest
+from pytest_needle.runtime import Runtime
+
+# How much of what a call needs comes with the tool.
+_BARE, _OF_CLASS, _OF_INSTANCE, _BOUND, _IN_TOOLBOX = range(5)
+
+
+def read(obj: Any) -> Iterable[object] | None:
+    if issubclass(type(obj), Toolbox):
+        return [_found(record, _IN_TOOLBOX, box=obj) for record in obj.records]
+    if _is_marked(obj):
+        return read_plain(obj)
+    is_class = issubclass(type(obj), type)
+    cls: Any = obj if is_class else type(obj)
+    if names := _tool_methods(cls):
+        attributes = [value for name, value in namespace_of(obj).items() if name not in names]
+        return [*_methods(obj, names, is_class), *attributes]
+    return None
+
+
+def read_plain(function: Any) -> list[Found]:
+    """Return the tool that a callable or a model is, marked or not."""
+    record = record_of(function)
+    if record.needs_receiver:
+        return [_found(record, _BARE, owner=_class_of(function))]
+    return [_found(record, _BOUND if type(function) is MethodType else _BARE)]
+
+
+def _is_marked(obj: object) -> bool:
+    if type(obj) in (MethodType, staticmethod, classmethod):
+        obj = obj.__func__  # type: ignore[attr-defined]
+    return type(namespace_of(obj).get("_needle_tool")) is dict
+
+
+@functools.lru_cache(maxsize=1024)
+def _tool_methods(cls: type) -> tuple[str, ...]:
+    members = {name: member for base in reversed(inspect.getmro(cls)) for name, member in vars(base).items()}
+    return tuple(name for name, member in members.items() if _is_marked(member))
+
+
+def _methods(obj: Any, names: Iterable[str], is_class: bool) -> Iterator[Found]:
+    cls = obj if is_class else type(obj)
+    # A base class that sets itself up is tested as it is. A mixin or an abstract class needs its subclass.
+    is_complete = (
+        cls.__init__ is not object.__init__ and not inspect.isabstract(cls) and takes_no_arguments(cls)
+    )
+    rank = (_OF_CLASS if is_class else _OF_INSTANCE, is_complete, len(cls.__mro__))
+    for name in names:
+        member = inspect.getattr_static(cls, name)
+        record = record_of(
+            member.__get__(None, cls) if type(member) in (staticmethod, classmethod) else member
+        )
+        yield _found(record, *rank, owner=obj if record.needs_receiver else None)
+
+
+def _class_of(method: Any) -> object:
+    """Return the class that a function was defined in, where its module has it."""
+    code = own_code(method)
+    first, *rest = getattr(code, "__qualname__", "").split(".")[:-1] or [""]
+    owner = getattr(code, "__globals__", {}).get(first)
+    return functools.reduce(lambda outer, name: namespace_of(outer).get(name), rest, owner)
+
+
+def _found(record: ToolRecord, *rank: int, owner: object = None, box: Toolbox | None = None) -> Found:
+    function = record.function
+    if type(function) is MethodType:
+        owner = function.__self__
+    code = own_code(function)
+    if not inspect.isroutine(code) and not inspect.isclass(code):  # A callable object.
+        owner, code = code, own_code(type(code).__call__)
+    tool = ToolUnderTest(
+        definition=record.definition,
+        framework="needle",
+        output_schema=record.output_schema,
+        connect=functools.partial(_connect, record, owner, box),
+        refusals=(ToolError, *record.raises),
+        function=code,
+        parameter_names=record.parameter_names,
+        owner=owner,
+        record=record,
+    )
+    # Two partials of one function are two tools, and a function with its cached wrapper is one.
+    source = function if issubclass(type(function), functools.partial) else own_code(function)
+    return Found(tool, ("needle", record.name, id(source)), rank)
+
+
+def _connect(record: ToolRecord, owner: object, box: Toolbox | None, runtime: Runtime) -> Caller:
+    keep_quiet(runtime)
+    name = record.name
+    inject = dict(box.inject) if box else {}
+    if missing := record.injected - inject.keys() - runtime.inject.keys():
+        raise not_injected(name, missing)
+    inject |= {key: runtime.injected(key) for key in sorted(record.injectable) if key in runtime.inject}
+    record = _bound(record, owner, runtime)
+    alone = Toolbox([record], inject=inject, strict=bool(box and box.strict))
+    refusals: tuple[type[BaseException], ...] = (ToolError, *record.raises)
+
+    def call_async(name: str, arguments: Arguments) -> Any:
+        return runtime.run(alone.acall(name, arguments))
+
+    invoke: Callable[[str, Arguments], Any] = call_async if record.is_async else alone.call
+
+    def call(arguments: Arguments) -> Reply:
+        result = invoke(name, arguments)
+        if result.ok:
+            return Reply(result.data)
+        error = result.exception
+        if error is None:
+            return Reply(rejected=result.content)
+        if isinstance(error, ResultError):
+            return Reply(bad_result=str(error))
+        return Reply(exception=error, hidden=not isinstance(error, refusals))
+
+    return call
+
+
+def _bound(record: ToolRecord, owner: object, runtime: Runtime) -> ToolRecord:
+    function: Any = record.function
+    if type(function) is MethodType and runtime.instance and not isinstance(owner, type):
+        function = function.__func__
+    elif not record.needs_receiver:
+        return record
+    elif owner is None and not runtime.instance:
+        raise CannotCall(
+            f"is a method, and its class was not found. Pass it bound, as in instance.{record.name}"
+        )
+    return record_of(MethodType(function, receiver(runtime, record.name, owner)))
+
+
+ADAPTER = Adapter(packages=("needle",), read=read, makers="tool|Toolbox|from_module")

@@ -1,0 +1,91 @@
+"""What an adapter is, and what it may hand back."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from pytest_needle.records import ToolUnderTest
+from pytest_needle.runtime import Runtime
+
+
+@dataclass(frozen=True, kw_only=True)
+class Adapter:
+    """Teaches discovery one framework."""
+
+    packages: tuple[str, ...]
+    """The framework's import names. A module is scanned if its source uses one of them to make something."""
+    read: Callable[[Any], Iterable[object] | None]
+    """Given any object, return None, or the `ToolUnderTest`s that it holds and other objects to search."""
+    makers: str = ".*"
+    """A pattern for the names in `packages` that make a tool or a holder of tools."""
+
+
+class Found(NamedTuple):
+    """A tool that may be met by several routes. Of those with one identity, the highest rank is tested."""
+
+    tool: ToolUnderTest
+    identity: Hashable
+    rank: tuple[int, ...] = ()
+
+
+class Probe(NamedTuple):
+    """A question whose answer takes running the user's code, such as a lifespan or a constructor.
+
+    `ask` runs in a guarded worker. `read` gets its answer, or a `ProbeFailed`, and returns what was found.
+    """
+
+    ask: Callable[[Runtime], Any]
+    read: Callable[[Any], Iterable[object]]
+
+
+class ProbeFailed(Exception):
+    """The message says what went wrong in the worker."""
+
+
+class Unsupported(Exception):
+    """The installed version of a framework is not one that its adapter knows."""
+
+
+def found(tool: ToolUnderTest, source: object, *rank: int) -> Found:
+    """Identify a tool by its name and its code, or by the object that it came from if it has no code."""
+    return Found(tool, (tool.framework, tool.name, id(tool.function or source)), rank)
+
+
+def definition(name: str, description: str | None, parameters: object) -> dict[str, Any]:
+    return {"name": name, **({"description": description} if description else {}), "parameters": parameters}
+
+
+@functools.lru_cache(maxsize=1024)
+def _lineage(cls: type) -> frozenset[str]:
+    return frozenset(
+        f"{str(base.__module__).partition('.')[0]}.{base.__name__}" for base in inspect.getmro(cls)
+    )
+
+
+def descends(cls: Any, name: str) -> bool:
+    """Whether a class is or inherits `package.Class`. Nothing is imported, and no proxy is woken."""
+    return issubclass(type(cls), type) and name in _lineage(cls)
+
+
+def is_a(obj: object, name: str) -> bool:
+    return name in _lineage(type(obj))  # type: ignore[arg-type]
+
+
+def own_code(function: Any) -> Any:
+    """Return the function behind decorators, partials and bound methods."""
+    for _ in range(100):  # A wrapper may name itself.
+        if issubclass(type(function), functools.partial):
+            function = function.func
+        elif inspect.ismethod(function):
+            function = function.__func__
+        elif inspect.isclass(function):
+            break
+        elif inspect.getattr_static(function, "__wrapped__", None) is not None:
+            function = function.__wrapped__
+        else:
+            break
+    return function

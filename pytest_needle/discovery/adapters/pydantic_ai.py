@@ -1,0 +1,152 @@
+"""Function tools of Pydantic AI: in an agent, in a toolset, or alone."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import importlib
+import inspect
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from needle.inspection import ResultError, encode
+from pytest_needle.discovery.adapters.frameworks import Framework, keep_quiet
+from pytest_needle.discovery.adapters.protocol import (
+    Adapter,
+    Found,
+    Probe,
+    ProbeFailed,
+    definition,
+    is_a,
+    own_code,
+)
+from pytest_needle.discovery.adapters.replies import failure, from_text
+from pytest_needle.discovery.adapters.supplies import Supplies
+from pytest_needle.records import Arguments, Caller, Reply, ToolUnderTest
+from pytest_needle.runtime import Runtime
+
+PYDANTIC_AI = Framework("pydantic-ai", "pydantic-ai-slim", (1, 0), 2)
+_REFUSALS = ("ModelRetry", "ToolFailed", "ApprovalRequired", "CallDeferred")
+
+# How much of what the model is sent comes with the tool.
+_ALONE, _IN_TOOLSET, _IN_AGENT = range(3)
+
+
+def read(obj: Any) -> Iterable[object] | None:
+    if is_a(obj, "pydantic_ai.Tool"):
+        PYDANTIC_AI.version()
+        return [_found(obj, _describe(obj.tool_def), None, None, _ALONE)]
+    if is_a(obj, "pydantic_ai.AbstractToolset"):
+        return list(_read_toolset(obj, obj, _IN_TOOLSET))
+    if is_a(obj, "pydantic_ai.AbstractAgent"):
+        return [item for toolset in obj.toolsets for item in _read_toolset(toolset, obj, _IN_AGENT)]
+    return None
+
+
+def _read_toolset(toolset: Any, owner: Any, rank: int) -> Iterator[Found | Probe]:
+    PYDANTIC_AI.version()
+    leaves: list[Any] = []
+    toolset.apply(leaves.append)
+    tools = [
+        tool for leaf in leaves if is_a(leaf, "pydantic_ai.FunctionToolset") for tool in leaf.tools.values()
+    ]
+    is_wrapped = not is_a(toolset, "pydantic_ai.FunctionToolset")
+
+    def ask(runtime: Runtime) -> dict[int, dict[str, Any]]:
+        """Return the definitions as wrappers and `prepare` functions leave them, by the place of the tool."""
+        places = {id(tool.function_schema.validator): place for place, tool in enumerate(tools)}
+        offered = runtime.run(toolset.get_tools(_context(Supplies(runtime, "")))).values()
+        return {places.get(id(each.args_validator), -1): _describe(each.tool_def) for each in offered}
+
+    def read_answer(answer: dict[int, dict[str, Any]] | ProbeFailed) -> Iterator[Found]:
+        offered = {} if isinstance(answer, ProbeFailed) else answer
+        for place, tool in enumerate(tools):
+            # A tool that is offered only in some runs is tested by itself.
+            described, route = (
+                (offered[place], toolset) if place in offered else (_describe(tool.tool_def), None)
+            )
+            yield _found(tool, described, route, owner, rank, is_wrapped and place in offered)
+
+    if tools and (is_wrapped or any(tool.prepare for tool in tools)):
+        yield Probe(ask, read_answer)
+    else:
+        yield from read_answer({})
+
+
+def _describe(tool_def: Any) -> dict[str, Any]:
+    return definition(tool_def.name, tool_def.description, tool_def.parameters_json_schema)
+
+
+def _found(source: Any, described: dict[str, Any], toolset: Any, owner: Any, *rank: int) -> Found:
+    exceptions = importlib.import_module("pydantic_ai.exceptions")
+    refusals = tuple(getattr(exceptions, name) for name in _REFUSALS if hasattr(exceptions, name))
+    annotations = getattr(source, "annotations", None) or {}
+    importlib.import_module("pydantic_ai.models.test")  # Once here, and not in every worker.
+    tool = ToolUnderTest(
+        definition=described,
+        framework=PYDANTIC_AI.name,
+        framework_version=PYDANTIC_AI.version(),
+        annotations={_camel_case(key): value for key, value in annotations.items()},
+        connect=functools.partial(_connect, source, described["name"], toolset, refusals),
+        refusals=refusals,
+        function=own_code(source.function),
+        owner=owner,
+    )
+    return Found(tool, (tool.framework, source.name, id(source.function)), rank)
+
+
+def _camel_case(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(map(str.title, rest))
+
+
+def _context(supplies: Supplies, **fields: object) -> Any:
+    library: Any = importlib.import_module("pydantic_ai")
+    model = importlib.import_module("pydantic_ai.models.test").TestModel()
+    usage = importlib.import_module("pydantic_ai.usage").RunUsage()
+    return library.RunContext(deps=supplies.get("deps"), model=model, usage=usage, **fields)
+
+
+def _connect(source: Any, name: str, toolset: Any, refusals: Any, runtime: Runtime) -> Caller:
+    keep_quiet(runtime)
+    supplies = Supplies(runtime, name)
+    context = _context(supplies, tool_name=name, tool_call_id="call_needle", tool_call_approved=True)
+    tool = runtime.run(toolset.get_tools(context)).get(name) if toolset else None
+    if tool is None:
+        alone = copy.copy(source)
+        alone.prepare = None
+        toolset, name = importlib.import_module("pydantic_ai.toolsets").FunctionToolset([alone]), source.name
+        tool = runtime.run(toolset.get_tools(context))[name]
+    check = getattr(tool, "args_validator_func", None)
+
+    async def invoke(arguments: Arguments) -> object:
+        valid = tool.args_validator.validate_json(json.dumps(arguments))
+        if check and inspect.isawaitable(checking := check(context, **valid)):
+            await checking
+        return await toolset.call_tool(name, valid, context, tool)
+
+    def call(arguments: Arguments) -> Reply:
+        try:
+            value = runtime.run(invoke(arguments))
+        except (Exception, SystemExit) as error:
+            return supplies.checked(failure(error, hidden=not isinstance(error, refusals)))
+        return supplies.checked(_reply(name, value))
+
+    return call
+
+
+def _reply(name: str, value: Any) -> Reply:
+    if is_a(value, "pydantic_ai.ToolReturn"):
+        value = value.return_value
+    try:
+        return Reply(encode(value))
+    except ResultError:
+        part = importlib.import_module("pydantic_ai.messages").ToolReturnPart(name, value)
+    try:
+        return Reply(from_text(part.model_response_str()))
+    except Exception as error:
+        return Reply(bad_result=f"the framework cannot send the result: {error}")
+
+
+ADAPTER = Adapter(packages=("pydantic_ai",), read=read, makers=r"\w*Agent|Tool|\w*Toolset")

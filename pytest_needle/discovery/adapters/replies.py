@@ -1,0 +1,84 @@
+"""From what a framework returns or raises to a `Reply`."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+import traceback
+from collections.abc import Iterable
+from types import FrameType
+from typing import Any
+
+from needle.inspection import ResultError, encode
+from pytest_needle.discovery.adapters.protocol import is_a
+from pytest_needle.records import Reply
+
+# The packages between needle and the user's code.
+_PLUMBING = frozenset(
+    {"pytest_needle", "pydantic", "pydantic_core", "anyio", "opentelemetry", "mcp", "mcp_types", "fastmcp"}
+    | {"langchain_core", "langgraph", "agents", "pydantic_ai", "smolagents"}
+    | sys.stdlib_module_names
+)
+_HANDLES_RESULTS = re.compile(r"convert_|Result\.|_output|serializ", re.IGNORECASE)
+
+
+def is_users(frame: FrameType) -> bool:
+    return str(frame.f_globals.get("__name__")).partition(".")[0] not in _PLUMBING
+
+
+def _frames(error: BaseException) -> list[FrameType]:
+    return [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+
+
+def original(error: BaseException) -> BaseException:
+    """Return the exception inside the framework's wrappers. One that the user's code raised is no wrapper."""
+    while error.__cause__ is not None and not any(map(is_users, _frames(error))):
+        error = error.__cause__
+    return error
+
+
+def failure(error: BaseException, *, hidden: bool, rejections: Iterable[str] = ()) -> Reply:
+    """Tell the tool's own exception from the framework's objection to the arguments or the result.
+
+    The class cannot tell them apart: pydantic's ValidationError may be any of the three.
+    """
+    frames = _frames(error)
+    if not any(map(is_users, frames)):
+        if any(_HANDLES_RESULTS.search(frame.f_code.co_qualname) for frame in frames):
+            return Reply(bad_result=f"the framework cannot send the result: {_text_of(error)}")
+        invalid = ("pydantic_core.ValidationError", "pydantic.ValidationError", *rejections)
+        if any(is_a(error, name) for name in invalid):
+            return Reply(rejected=_text_of(error))
+    return Reply(exception=error, hidden=hidden)
+
+
+def _text_of(error: Any) -> str:
+    if is_a(error, "pydantic_core.ValidationError"):
+        problems = error.errors(include_url=False, include_input=False)[:5]
+        return "; ".join(
+            f"{'.'.join(map(str, each['loc']))}: {each['msg']}".lstrip(": ") for each in problems
+        )
+    return str(error) or type(error).__name__
+
+
+def from_value(value: object) -> Reply:
+    """Reply with a result that the framework would send as text if it is not JSON."""
+    try:
+        return Reply(encode(value))
+    except ResultError:
+        pass
+    try:
+        return Reply(str(value).encode(errors="backslashreplace").decode())
+    except ValueError as error:  # An integer of too many digits.
+        return Reply(bad_result=f"the result cannot be made into text: {error}")
+
+
+def from_text(text: str) -> Any:
+    """Return the object or array that a text holds, or else the text."""
+    if text.startswith(("{", "[")):
+        try:
+            return encode(json.loads(text))
+        except (ValueError, RecursionError, ResultError):
+            pass
+    return text

@@ -1,0 +1,72 @@
+"""Tools of smolagents: `@tool` functions, `Tool` subclasses, and those of an agent and the agents it manages."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+from collections.abc import Iterable
+from typing import Any
+
+from pytest_needle.discovery.adapters.classes import read_class
+from pytest_needle.discovery.adapters.frameworks import Framework, keep_quiet
+from pytest_needle.discovery.adapters.protocol import Adapter, Found, definition, descends, is_a, own_code
+from pytest_needle.discovery.adapters.replies import from_value
+from pytest_needle.discovery.adapters.supplies import receiver
+from pytest_needle.records import Arguments, Caller, Reply, ToolUnderTest
+from pytest_needle.runtime import Runtime
+
+SMOLAGENTS = Framework("smolagents", "smolagents", (1, 21), 1)
+_BASE = "smolagents.Tool"
+
+
+def read(obj: Any) -> Iterable[object] | None:
+    if is_a(obj, "smolagents.MultiStepAgent"):
+        return [*obj.tools.values(), *obj.managed_agents.values()]
+    if not is_a(obj, _BASE) and not descends(obj, _BASE):
+        return None
+    SMOLAGENTS.version()
+    if str(obj.forward.__module__).startswith("smolagents."):  # The framework's own, such as `final_answer`.
+        return []
+    if isinstance(obj, type):
+        return read_class(obj, _describe, lambda: object.__new__(obj), _found)
+    return [_found(obj, _describe(obj))]
+
+
+def _describe(tool: Any) -> dict[str, Any]:
+    sent = importlib.import_module("smolagents.models").get_tool_json_schema(tool)["function"]
+    return definition(sent["name"], sent["description"], sent["parameters"])
+
+
+def _found(source: Any, described: dict[str, Any]) -> Found:
+    is_decorated = is_a(source, "smolagents.SimpleTool")
+    tool = ToolUnderTest(
+        definition=described,
+        framework=SMOLAGENTS.name,
+        framework_version=SMOLAGENTS.version(),
+        connect=functools.partial(_connect, source, described["name"], is_decorated),
+        function=own_code(source.forward),
+        owner=None if is_decorated else source,
+    )
+    return Found(tool, (tool.framework, tool.name, id(tool.function)), (not isinstance(source, type),))
+
+
+def _connect(source: Any, name: str, is_decorated: bool, runtime: Runtime) -> Caller:
+    keep_quiet(runtime)
+    tool = source if is_decorated else receiver(runtime, name, source)
+    validate = importlib.import_module("smolagents.tools").validate_tool_arguments
+
+    def call(arguments: Arguments) -> Reply:
+        try:
+            validate(tool, arguments)
+        except (TypeError, ValueError) as error:
+            return Reply(rejected=str(error))
+        try:
+            value = tool(**arguments)
+        except (Exception, SystemExit) as error:
+            return Reply(exception=error)  # The agent sends the model the text of any exception.
+        return from_value(value)
+
+    return call
+
+
+ADAPTER = Adapter(packages=("smolagents",), read=read, makers=r"tool|Tool|\w*Agent")

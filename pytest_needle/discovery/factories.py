@@ -1,0 +1,190 @@
+"""Running the user's code for discovery: factories, and the questions of adapters. All of it is guarded."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    ExitStack,
+    asynccontextmanager,
+    contextmanager,
+)
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from pytest_needle.discovery.adapters.frameworks import hold_open
+from pytest_needle.discovery.adapters.protocol import ProbeFailed
+from pytest_needle.discovery.adapters.supplies import summary
+from pytest_needle.discovery.importing import recording_output, undisturbed, users_traceback
+from pytest_needle.discovery.search import Ask, Search, Sighting, best
+from pytest_needle.discovery.serving import Interception
+from pytest_needle.discovery.targets import TargetError
+from pytest_needle.records import Caller, CannotCall, ToolUnderTest
+from pytest_needle.runtime import Runtime
+
+if TYPE_CHECKING:
+    from pytest_needle.isolation import Attempt, Policy
+
+SECONDS_TO_START = 60.0
+
+Question = Callable[[Runtime], Any]
+
+
+def ask_guarded(policy: Policy, question: Question) -> Any:
+    """Return the answer to a question from a worker of its own, or a `ProbeFailed`."""
+    from pytest_needle.isolation import Worker, hook_guard, obstacle
+
+    @contextmanager
+    def start() -> Iterator[Callable[[object], Any]]:
+        with ExitStack() as exits:
+            yield lambda _: _answer(question, Runtime(exits))
+
+    if obstacle(policy):
+        with hook_guard(policy) as attempts, start() as handle:
+            return _explained(handle(None), attempts)
+    with Worker(start, policy) as worker:
+        (answer,) = worker.run([None], timeout=SECONDS_TO_START)
+    return _explained(ProbeFailed(answer.death.reason) if answer.death else answer.value, answer.blocked)
+
+
+def _answer(question: Question, runtime: Runtime) -> Any:
+    try:
+        return question(runtime)
+    except CannotCall as error:
+        return ProbeFailed(str(error))
+    except (Exception, SystemExit) as error:
+        return ProbeFailed(users_traceback(error))
+
+
+def _explained(answer: Any, blocked: Sequence[Attempt]) -> Any:
+    if not isinstance(answer, ProbeFailed) or not blocked:
+        return answer
+    entries = [attempt.allow for attempt in blocked if attempt.allow]
+    how = f" To permit that, add to [tool.needle] in pyproject.toml: allow = {entries}" if entries else ""
+    return ProbeFailed(f"{answer}\nThe guard did not let it {' or '.join(map(str, blocked))}.{how}")
+
+
+def search_factory(
+    factory: Callable[[], object], where: str, new_search: Callable[[Ask], Search], policy: Policy
+) -> Search:
+    """Return the tools that a factory makes. Each worker that calls one of them runs the factory anew."""
+    from pytest_needle.isolation import hook_guard
+
+    def search(runtime: Runtime, ask: Ask) -> Search:
+        result = new_search(ask)
+        for made in _build(factory, runtime):
+            result.in_named(made, where)
+        return result
+
+    def trial(runtime: Runtime) -> list[Any]:
+        def ask(question: Question) -> Any:
+            answers.append(_answer(question, runtime))
+            return answers[-1]
+
+        answers: list[Any] = []
+        search(runtime, ask)
+        return answers
+
+    def search_again(runtime: Runtime) -> Search:
+        replies = iter(answers)
+        return search(runtime, lambda _: next(replies))
+
+    def tools_in_worker(runtime: Runtime) -> dict[object, ToolUnderTest]:
+        try:
+            return {key: sighting.found.tool for key, sighting in _by_name(search_again(runtime))}
+        except (Exception, SystemExit) as error:
+            # Such as one that registers its tools on a global server, which refuses them the second time.
+            return {None: error}  # type: ignore[dict-item]
+
+    def connect(key: object, first: ToolUnderTest, runtime: Runtime) -> Caller:
+        tools = runtime.shared(factory, lambda: tools_in_worker(runtime))
+        tool = first if None in tools else tools.get(key)
+        if tool is None or tool.connect is None:
+            raise CannotCall(f"{where} made this tool once, and not when it was called again")
+        return tool.connect(runtime)
+
+    answers = ask_guarded(policy, trial)
+    if isinstance(answers, ProbeFailed):
+        raise TargetError(f"the factory {where} failed:\n{answers}")
+    try:
+        with hook_guard(policy), ExitStack() as exits:
+            result = search_again(Runtime(exits))
+    except (Exception, SystemExit) as error:
+        raise TargetError(f"the factory {where} worked once, and then failed: {summary(error)}") from None
+
+    sightings = []
+    for key, sighting in _by_name(result):
+        tool = sighting.found.tool
+        if tool.connect:
+            tool = replace(tool, connect=functools.partial(connect, key, tool))
+        sightings.append(sighting._replace(found=sighting.found._replace(tool=tool), is_held=True))
+    result.sightings = sightings
+    return result
+
+
+def _by_name(search: Search) -> Iterator[tuple[object, Sighting]]:
+    """Give each tool a key that is the same whenever the factory is run."""
+    counts: Counter[str] = Counter()
+    for sighting in best(search.sightings).values():
+        name = sighting.found.tool.name
+        counts[name] += 1
+        yield (name, counts[name]), sighting
+
+
+def _build(factory: Callable[[], object], runtime: Runtime) -> list[object]:
+    """Call a factory. Return what it returned or yielded, or else the servers that it began to serve."""
+    interception = Interception()
+    with undisturbed(), recording_output(), interception.active() as servers:
+        try:
+            made: Any = factory()
+            if inspect.isawaitable(made):
+                made = hold_open(runtime, _paused(made, interception))
+            elif _is_generated(made, AbstractAsyncContextManager):
+                made = hold_open(runtime, made)
+            elif _is_generated(made, AbstractContextManager):
+                made = runtime.exits.enter_context(made)
+            elif inspect.isgenerator(made):
+                made = list(made)
+        except SystemExit as error:  # A command that ends with `sys.exit(serve())`.
+            if error.code or not servers:
+                raise
+            made = None
+    return [made, *servers]
+
+
+def _is_generated(obj: object, kind: type) -> bool:
+    """Whether an object came from `@contextmanager`, unlike an agent or a toolset."""
+    return type(obj).__module__ == "contextlib" and isinstance(obj, kind)
+
+
+@asynccontextmanager
+async def _paused(running: Awaitable[object], interception: Interception) -> AsyncIterator[object]:
+    """Run an async factory until it returns or serves. It waits there, so what it opened stays open."""
+    import asyncio
+
+    serving, finished = asyncio.get_running_loop().create_future(), asyncio.Event()
+
+    async def pause() -> None:
+        if asyncio.get_running_loop() is serving.get_loop() and not serving.done():
+            serving.set_result(None)
+            await finished.wait()
+
+    async def run() -> tuple[object, BaseException | None]:
+        try:
+            return await running, None
+        except (Exception, SystemExit) as error:  # A task would let SystemExit stop the loop.
+            return None, error
+
+    interception.pause = pause
+    task = asyncio.create_task(run())
+    await asyncio.wait([task, serving], return_when=asyncio.FIRST_COMPLETED)
+    made, error = task.result() if task.done() else (None, None)
+    if error:
+        raise error
+    yield made
+    finished.set()
+    await task

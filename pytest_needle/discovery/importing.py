@@ -1,0 +1,133 @@
+"""Importing the user's modules, so that nothing they do at import disturbs the run."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import os
+import sys
+import tempfile
+import traceback
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import IO
+
+from pytest_needle.discovery.adapters.frameworks import patched, telemetry_off
+from pytest_needle.discovery.modules import Module, importable
+from pytest_needle.discovery.targets import Target
+
+MAX_PRINTED = 2000
+
+
+@contextmanager
+def undisturbed() -> Iterator[None]:
+    """Switch off telemetry and warnings for a while, and hide pytest's command line from `argparse`."""
+    with warnings.catch_warnings(action="ignore"), telemetry_off(), patched(sys, "argv", sys.argv[:1]):
+        yield
+
+
+class _Recorder:
+    """Stands in for `sys.stdout`. What keeps it, such as a log handler, follows the real one later."""
+
+    def __init__(self, stream: IO[str]) -> None:
+        self.stream: IO[str] | None = stream
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self.stream or (sys.__stdout__ if sys.stdout is self else sys.stdout), name)
+
+
+@contextmanager
+def recording_output() -> Iterator[list[str]]:
+    """Record what is written to stdout, file descriptor 1 included, with stdin at its end.
+
+    The list holds the text afterwards.
+    """
+    printed: list[str] = []
+    with ExitStack() as stack:
+        record = stack.enter_context(tempfile.TemporaryFile())
+        nothing = stack.enter_context(open(os.devnull))
+        with suppress(OSError, ValueError):
+            sys.stdout.flush()
+        for descriptor, file in ((0, nothing), (1, record)):
+            with suppress(OSError):  # The descriptor may be closed.
+                saved = os.dup(descriptor)
+                stack.callback(os.close, saved)
+                stack.callback(os.dup2, saved, descriptor)
+            os.dup2(file.fileno(), descriptor)
+        # Left open, since the module may keep its buffer. It holds no descriptor of its own.
+        stream = open(1, "w", buffering=1, encoding="utf-8", errors="replace", closefd=False)  # noqa: SIM115
+        recorder = _Recorder(stream)
+        stack.enter_context(patched(sys, "stdin", nothing))
+        stack.enter_context(patched(sys, "stdout", recorder))
+        try:
+            yield printed
+        finally:
+            for each in (sys.stdout, stream, sys.__stdout__):
+                with suppress(OSError, ValueError, AttributeError):
+                    each.flush()  # type: ignore[union-attr]
+            recorder.stream = None
+            record.seek(0)
+            printed.append(record.read(MAX_PRINTED).decode(errors="replace"))
+
+
+def make_importable(target: Target) -> Target:
+    """Put a target on `sys.path`. If another module has its name, return it under a name of its own."""
+    if (
+        target.base
+        and target.top != importable(target.top.name or "-")
+        and str(target.base) not in sys.path[:1]
+    ):
+        sys.path.insert(0, str(target.base))
+    importlib.invalidate_caches()
+    top = target.top
+    alias = top.name
+    while top.file and (known := importable(alias)) and known.file != top.file.resolve():
+        alias += "_"
+    module = replace(target.module, name=alias + target.module.name.removeprefix(top.name))
+    return replace(target, top=replace(top, name=alias), module=module)
+
+
+class ImportFailed(Exception):
+    """The message has the exception and the user's lines that led to it."""
+
+
+def load(module: Module, top: Module) -> object:
+    try:
+        if top.file and top.name not in sys.modules and importable(top.name) is None:
+            _load_from_file(top.name, top.file)
+        return importlib.import_module(module.name)
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # SystemExit, and pytest.importorskip's exception.
+        advice = (
+            '\nPut what should run only in a script under `if __name__ == "__main__":`.'
+            if isinstance(error, SystemExit)
+            else ""
+        )
+        raise ImportFailed(users_traceback(error) + advice) from None
+
+
+def _load_from_file(name: str, file: Path) -> None:
+    spec = importlib.util.spec_from_file_location(name, file)
+    assert spec is not None and spec.loader is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except BaseException:
+        del sys.modules[name]
+        raise
+
+
+def users_traceback(error: BaseException) -> str:
+    """Format an exception without the frames of discovery, of the import system and of the event loop."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    standard = (str(Path(os.__file__).with_name(name)) for name in ("importlib", "asyncio", "contextlib.py"))
+    hidden = ("<frozen ", str(Path(__file__).parents[1]), *standard)
+    frames = [
+        each for each in traceback.extract_tb(error.__traceback__) if not each.filename.startswith(hidden)
+    ]
+    return "".join([*traceback.format_list(frames[-8:]), *traceback.format_exception_only(error)]).rstrip()

@@ -1,0 +1,160 @@
+"""Which code is the user's own: what to import, which tools to keep, and what to try when there are none."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from pytest_needle.discovery.adapters.protocol import Adapter, own_code
+from pytest_needle.discovery.modules import Module, importable, in_folders, is_installed, loaded_file
+from pytest_needle.discovery.naming import module_of
+from pytest_needle.discovery.search import Sighting
+from pytest_needle.discovery.sources import Sources
+from pytest_needle.discovery.targets import Target
+
+MAX_FACTORIES_SHOWN = 5
+_OURS = ("needle", "pytest_needle")
+
+
+def is_library(name: str) -> bool:
+    """Whether a loaded module is installed code, as opposed to a file in a checkout."""
+    package = name.partition(".")[0]
+    file = loaded_file(name)
+    return package in _OURS or (is_installed(file) if file else package in sys.stdlib_module_names)
+
+
+class Project:
+    """The user's code around one target. `target` is None where an object was given."""
+
+    def __init__(self, target: Target | None, rootdir: Path, adapters: Sequence[Adapter]) -> None:
+        self.target = target
+        self._rootdir = rootdir
+        self._frameworks = {name: each.makers for each in reversed(adapters) for name in each.packages}
+        self.is_own = cache(self._is_own)
+        self._ships_tools = cache(self._source_has_tools)
+        self._sources = Sources(cache(self._find), self._frameworks)
+
+    @cached_property
+    def modules(self) -> list[Module]:
+        """The modules that the target covers."""
+        if self.target is None:
+            return []
+        return [self.target.module] if self.target.name else list(self.target.module.walk())
+
+    def should_import(self, module: Module) -> bool:
+        return module is self.modules[0] or self._sources.may_hold_tools(module)
+
+    def _find(self, name: str) -> Module | None:
+        """Return the top-level module of a name, if it is the user's."""
+        if self.target and name == self.target.top.name:
+            return self.target.top
+        if not name or name in _OURS or name in sys.stdlib_module_names:
+            return None
+        module = importable(name)
+        return module if module and module.paths and not is_installed(module.paths[0]) else None
+
+    def _is_in_package(self, name: str) -> bool:
+        return self.target is not None and name.partition(".")[0] == self.target.top.name
+
+    def _is_own(self, name: str) -> bool:
+        return self._is_in_package(name) or not is_library(name)
+
+    def owns(self, sighting: Sighting) -> bool:
+        """Whether a tool is the user's, and not a ready-made one that the target merely imports."""
+        name = module_of(sighting.found.tool)
+        if name is None or self._is_in_package(name):
+            return True
+        if self.is_own(name):
+            # A lone module gathers tools from the files around it. A package has its own.
+            is_package = self.target and self.target.top.name and self.target.top.folders
+            return sighting.is_held or not is_package or bool(self.target and self.target.name)
+        # A library's plain function is a tool only because the user made it one.
+        return name.partition(".")[0] not in self._frameworks and not self._ships_tools(name)
+
+    def _source_has_tools(self, name: str) -> bool:
+        first, *rest = name.split(".")
+        top = importable(first)
+        module = top and top.descend(rest)
+        sources = Sources(lambda each: top if each == first else None, self._frameworks)
+        return module is not None and sources.may_hold_tools(module)
+
+    def roots(self, tool_modules: Iterable[str]) -> tuple[Path, ...]:
+        """Return the packages of the target and its tools, and the user's files that lone modules import."""
+        packages = dict.fromkeys(name.partition(".")[0] for name in tool_modules)
+        pending = [self.target.top] if self.target else []
+        pending += filter(None, (_loaded(name) for name in packages if not self._is_in_package(name)))
+        paths: dict[Path, None] = {}
+        for module in pending:
+            if not paths.keys() >= set(module.paths):
+                paths |= dict.fromkeys(module.paths)
+                if module.file and not module.folders:
+                    pending += self._sources.imported_by(module)
+        return tuple(paths)
+
+    def is_factory(self, function: Any) -> bool:
+        code = own_code(function)
+        module = _loaded(str(getattr(code, "__module__", "")))
+        names = dict(self._sources.factories(module)) if module else {}
+        return isinstance(code, type) or getattr(code, "__name__", None) in names
+
+    def how_to_build(self, function: Any) -> str:
+        code = own_code(function)
+        return _how_to_build(str(code.__module__), str(code.__name__))
+
+    def why_no_tools(self, label: str, *, has_foreign_tools: bool) -> str:
+        problem = f"no tools found in {label}."
+        if self.target is None or self.target.name:
+            return (
+                f"{problem} It must be a tool, a list of functions, a Toolbox, a server, an agent, "
+                "or a factory that returns or serves one of these."
+            )
+        advice = [
+            f"{problem} Its only tools are imported from other packages; name those."
+            if has_foreign_tools
+            else problem
+        ]
+        factories = [
+            (needs_arguments, name.startswith("_"), module.name, name)
+            for module in self.modules
+            for name, needs_arguments in self._sources.factories(module)
+        ]
+        factories.sort(key=lambda each: each[:2])
+        if ready := [
+            f"{module}:{name}" for needs_arguments, _, module, name in factories if not needs_arguments
+        ]:
+            options = "".join(f"\n  --needle-tools={each}" for each in ready[:MAX_FACTORIES_SHOWN])
+            advice.append(f"A factory is called only when it is named. Try:{options}")
+        if needy := [(module, name) for needs_arguments, _, module, name in factories if needs_arguments]:
+            advice.append(
+                f"{':'.join(needy[0])} looks like a factory with arguments. {_how_to_build(*needy[0])}"
+            )
+        main = self.target.module.child("__main__")
+        if main and self._sources.may_hold_tools(main):
+            advice.append(
+                f"__main__ is never scanned, and seems to have tools. Try --needle-tools={main.name}"
+            )
+        if len(advice) == 1:
+            advice.append(
+                "Mark functions with needle's @tool, or name a list of plain functions, a server or its factory, "
+                f"as in --needle-tools={label}:TOOLS. Tests, migrations and __main__ are not scanned."
+            )
+        return "\n".join(advice)
+
+
+def _how_to_build(module: str, name: str) -> str:
+    return (
+        f"Call it in conftest.py:\n\nfrom {module} import {name}\n\n"
+        f"def pytest_needle_setup(needle):\n    needle.add(lambda: {name}(...))\n"
+    )
+
+
+def _loaded(name: str) -> Module | None:
+    """Return where a module that has been imported lies."""
+    file = loaded_file(name)
+    if file is None:
+        return importable(name) if name.isidentifier() else None
+    place = file.parent if file.stem == "__init__" else file
+    return in_folders([place.parent], place.name.removesuffix(".py"), name)
