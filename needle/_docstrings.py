@@ -58,6 +58,13 @@ def read_docstring(text: str | None) -> Docstring:
     return Docstring("\n".join(description).strip(), args, tuple(raises))
 
 
+def own_docstring(kind: type) -> str | None:
+    """Return a class's docstring, unless it is the signature that dataclasses and namedtuple write."""
+    text = vars(kind).get("__doc__")
+    text = text if text is None or isinstance(text, str) else kind.__doc__
+    return None if text is None or text == kind.__name__ or text.startswith(kind.__name__ + "(") else text
+
+
 def _cut(lines: list[str]) -> tuple[list[str], list[_Section]]:
     """Part the lines into the description and the sections."""
     description: list[str] = []

@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
+from typing import TypeAlias
+
 from needle._schema.walk import Path, format_path
+
+Problem: TypeAlias = tuple[Path, str]
+MAX_PROBLEMS = 100
 
 
 class ToolError(Exception):
@@ -24,8 +29,9 @@ class ResultError(ValueError):
 class Unfit(ValueError):
     """Parts of a value are wrong. Each container that this passes through adds its step to the paths."""
 
-    def __init__(self, *problems: str | tuple[Path, str]) -> None:
-        self.problems = [((), problem) if isinstance(problem, str) else problem for problem in problems]
+    def __init__(self, *problems: str | Problem) -> None:
+        kept = problems[: MAX_PROBLEMS + 1]  # One more than is shown, to tell that there are more.
+        self.problems = [((), problem) if isinstance(problem, str) else problem for problem in kept]
 
     def under(self, step: str | int) -> Unfit:
         self.problems = [((step, *path), text) for path, text in self.problems]

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Mapping
 from typing import Any
 
-from needle._errors import Unfit
+from needle._errors import MAX_PROBLEMS, Problem, Unfit
 from needle._types.encoding import check_scalar
 from needle._wording import type_name
 
@@ -20,6 +21,14 @@ def parse(text: str | bytes | bytearray) -> Any:
     if len(text) > MAX_TEXT:
         raise Unfit(f"the arguments are {len(text):,} characters long, and the limit is {MAX_TEXT:,}")
     try:
+        if type(text) is str and _is_harmless(text):
+            # The decoder alone will do, unless a number is not finite. Errors are worded below.
+            try:
+                data, end = _DECODER.raw_decode(text)
+                if end == len(text):
+                    return data
+            except ValueError:
+                pass
         data = json.loads(text)
     except RecursionError:
         raise Unfit(_TOO_DEEP) from None
@@ -33,6 +42,21 @@ def parse(text: str | bytes | bytearray) -> Any:
     except ValueError:
         raise Unfit("an integer may have at most 4,300 digits") from None
     return copy_data(data)
+
+
+def _is_harmless(text: str) -> bool:
+    """Whether text can hold no lone surrogate and no great depth."""
+    is_shallow = len(text) <= 2 * MAX_DEPTH or text.count("[") + text.count("{") <= MAX_DEPTH
+    return is_shallow and text.isascii() and "\\u" not in text
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number
+
+
+_DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
 
 
 def copy_data(value: Any) -> Any:
@@ -66,7 +90,7 @@ def _copy(value: Any, room: int) -> Any:
 
     if not room:
         raise RecursionError
-    problems = []
+    problems: tuple[Problem, ...] = ()
     for step, member in steps:
         kind = type(member)
         if (kind is str and member.isascii()) or (kind is int and member.bit_length() < 64) or kind is bool:
@@ -74,7 +98,9 @@ def _copy(value: Any, room: int) -> Any:
         try:
             copy[step] = _copy(member, room - 1)
         except Unfit as unfit:
-            problems += unfit.under(step).problems
+            problems += tuple(unfit.under(step).problems)
+            if len(problems) > MAX_PROBLEMS:
+                break
     if problems:
         raise Unfit(*problems)
     return copy

@@ -10,19 +10,22 @@ from itertools import islice
 from typing import Any
 
 from needle._calls.arguments import copy_data, parse
-from needle._calls.refusals import explain, refusal
-from needle._calls.repairs import Repairer
-from needle._calls.results import ResultCheck, ToolResult
+from needle._calls.judge import Judge
+from needle._calls.refusals import Explainer, refusal
+from needle._calls.repairs import repair
+from needle._calls.result_check import ResultCheck
+from needle._calls.results import ToolResult
 from needle._definitions.record import ToolRecord
-from needle._errors import DefinitionError, ResultError, ToolError, Unfit
-from needle._schema.validation import validator
-from needle._schema.walk import Path
-from needle._types.scalars import to_float
+from needle._errors import DefinitionError, Problem, ResultError, ToolError, Unfit
+from needle._types.encoding import encode
+from needle._types.scalars import JSON_TYPES, OPTIONAL_PRIMITIVES, PRIMITIVES
+from needle._types.shapes import convert_members
 from needle._wording import quote, shorten
 
 MAX_STREAMED = 100_000
 _CAUGHT = (Exception, SystemExit)
-_COMMON_RESULTS = frozenset({dict, list, str, int, float})
+_DATA = frozenset(JSON_TYPES)
+_TEXT = (str, bytes, bytearray)
 _log = logging.getLogger("needle")
 
 
@@ -53,129 +56,127 @@ class Caller:
     """Keeps nothing from one call to the next, so threads can share it."""
 
     def __init__(self, record: ToolRecord, inject: Mapping[str, object], *, strict: bool) -> None:
-        reading = record.reading
+        self.is_async = record.is_async
         self._name = record.name
         self._strict = strict
         try:
-            self._schema = record.accepted_schema
-            self._validator = validator(self._schema, offsets_optional=not strict)
-        except ValueError as error:
+            self._judge = Judge(record.accepted_schema, offsets_optional=not strict)
+        except (ValueError, LookupError, TypeError, AttributeError) as error:  # It was written by hand.
             reason = shorten(str(error).partition("\n")[0], 300)
             raise DefinitionError(f"the tool {quote(self._name)} has an invalid schema: {reason}") from None
-        self._is_valid = self._validator.is_valid
-        self._repairer = Repairer(self._schema)
-        self._convert = reading.parameters.convert
+        self._is_valid = self._judge.whole.is_valid
+        self._explainer = Explainer(self._judge)
+
+        parameters = record.reading.parameters
+        self._build_model = record.reading.build_model
+        self._converters = parameters.converters
+        self._fills = parameters.fills
+        self._ready = {} if self._build_model else dict(_ready_types(record))
         self._invoke = _invoker(record, {name: inject[name] for name in record.injectable if name in inject})
-        self._build_model = reading.build_model
         self._results = ResultCheck(record.output_schema)
         self._free_results = self._results.free_types
-        self._refusals = (ToolError, *record.raises)
-        self.is_async = _is_async(record.function)
-
-        self._fills = frozenset(reading.parameters.fills)
-        self._ready = {} if reading.build_model else dict(_ready_types(record))
+        self._refusals: tuple[type[BaseException], ...] = (ToolError, *record.raises)
 
     def call(self, arguments: Any) -> ToolResult | Pending:
+        # In one piece, because each further function on this path adds a tenth to the time of a call.
         try:
-            # Most calls are a few plain scalars. They need no copy and no conversion.
-            is_ready = type(arguments) is dict and bool(self._ready)
-            if is_ready:
-                ready = self._ready
-                for name, value in arguments.items():
-                    kind = type(value)
-                    if ready.get(name) is not kind or (kind is str and not value.isascii()):
-                        is_ready = False
-                        break
-                    if kind is int and value.bit_length() > 64:
-                        is_ready = False
-                        break
-            if not (
-                is_ready
-                and self._is_valid(arguments)
-                and (not self._fills or self._fills <= arguments.keys())
-            ):
-                arguments = self._prepare(arguments)
-                if type(arguments) is ToolResult:
-                    return arguments
+            try:
+                # Most calls are a few plain scalars, which need no copy and no conversion.
+                is_ready = type(arguments) is dict
+                if is_ready:
+                    ready = self._ready
+                    for name, value in arguments.items():
+                        kind = type(value)
+                        if ready.get(name) is not kind or not (
+                            value.isascii() if kind is str else kind is not int or value.bit_length() < 64
+                        ):
+                            is_ready = False
+                            break
+                    data = arguments if is_ready else copy_data(arguments)
+                else:
+                    data = self._read(arguments)
+                if not self._is_valid(data) or type(data) is not dict:
+                    data, is_ready = self._repair(data), False
+                    if type(data) is ToolResult:
+                        return data
+                if not is_ready:
+                    convert_members(data, self._converters)
+                if self._fills:
+                    data = data | {name: fill() for name, fill in self._fills.items() if name not in data}
                 if self._build_model is not None:
-                    return self.succeed(arguments)
-            value = self._invoke(**arguments)
+                    return self.succeed(self._build_model(data))
+            except Unfit as unfit:
+                return self._refuse(unfit.problems.copy)
 
+            value = self._invoke(**data)
             kind = type(value)
             if kind in self._free_results and (
-                value.isascii() if kind is str else kind is not int or value.bit_length() <= 64
+                value.isascii() if kind is str else kind is not int or value.bit_length() < 64
             ):
                 return ToolResult(True, value, value)
-            if kind not in _COMMON_RESULTS and (
-                inspect.isawaitable(value) or isinstance(value, AsyncIterator)
-            ):
+            if kind not in _DATA and (inspect.isawaitable(value) or isinstance(value, AsyncIterator)):
                 return Pending(self, value)
             return self.succeed(value)
         except _CAUGHT as error:
             return self.fail(error)
 
-    def _prepare(self, arguments: Any) -> Any:
-        """Return the converted arguments, or the refusal."""
-        try:
-            data = self._read(arguments)
-            if not self._is_valid(data):
-                if not self._strict:
-                    data = self._repairer.repair(data)
-                if not self._is_valid(data):
-                    return self._refuse(lambda: explain(self._validator.iter_errors(data), self._schema))
-            if type(data) is not dict:
-                raise Unfit(f"the arguments must be an object, got {quote(data)}")
-            converted = self._convert(data)
-            return converted if self._build_model is None else self._build_model(converted)
-        except Unfit as unfit:
-            problems = unfit.problems
-            return self._refuse(lambda: problems)
-
     def _read(self, arguments: Any) -> Any:
-        if type(arguments) is not dict and isinstance(arguments, str | bytes | bytearray):
+        if isinstance(arguments, _TEXT):
             is_blank = not arguments or arguments.isspace()
             data = None if is_blank and not self._strict else parse(arguments)
         else:
             data = copy_data(arguments)
         return {} if data is None and not self._strict else data
 
-    def _refuse(self, problems: Callable[[], Iterable[tuple[Path, str]]]) -> ToolResult:
+    def _repair(self, data: Any) -> Any:
+        """Return valid arguments, or the refusal. Either is made of a copy."""
+        data = copy_data(data) if self._strict else repair(data, self._judge)
+        if type(data) is not dict:
+            raise Unfit(f"the arguments must be a JSON object, got {quote(data)}")
+        return data if self._is_valid(data) else self._refuse(lambda: self._explainer.explain(data))
+
+    def _refuse(self, problems: Callable[[], Iterable[Problem]]) -> ToolResult:
         # Worded on demand: a fuzzer makes many refusals and reads few.
-        return ToolResult(False, content=lambda: refusal(self._name, problems()))
+        return ToolResult(False, None, None, None, lambda: refusal(self._name, problems()))
 
     def succeed(self, value: Any) -> ToolResult:
         # A generator's body is the tool's code, so it has to run within the call.
-        if (
-            type(value) not in _COMMON_RESULTS
-            and isinstance(value, Iterator)
-            and not isinstance(value, io.IOBase)
-        ):
+        if type(value) not in _DATA and isinstance(value, Iterator) and not isinstance(value, io.IOBase):
             value = _within_limit(list(islice(value, MAX_STREAMED + 1)))
         try:
-            return ToolResult(True, value, self._results.data(value))
+            data = encode(value)
         except ResultError as error:
             return self.fail(error, value)
+        if self._results.fits(data):
+            return ToolResult(True, value, data)
+        return self.fail(self._results.error(data), value)
 
     def fail(self, error: BaseException, value: Any = None) -> ToolResult:
         if isinstance(error, self._refusals) and not isinstance(error, ResultError):
-            return ToolResult(False, None, None, error, lambda: _text_of(error))
+            return ToolResult(False, None, None, error, _text_of(error))
         _log.error("the tool %s failed", self._name, exc_info=error)
-        return ToolResult(False, value, None, error, lambda: f"The tool {quote(self._name)} failed.")
+        return ToolResult(False, value, None, error, self._failed)
+
+    def _failed(self) -> str:
+        return f"The tool {quote(self._name)} failed."
 
 
 def _text_of(error: BaseException) -> str:
-    return (str(error) or type(error).__name__).encode(errors="backslashreplace").decode()
+    try:
+        text = str(error)
+    except Exception:
+        text = ""
+    return (text or type(error).__name__).encode(errors="backslashreplace").decode()
 
 
 def _ready_types(record: ToolRecord) -> Iterator[tuple[str, type]]:
     """Yield, for each parameter that has one, the scalar type whose values need no conversion."""
-    parameters = record.reading.parameters
-    for name, schema in parameters.schema["properties"].items():
-        convert, kind = parameters.converters.get(name), schema.get("type")
-        if convert is int or convert is to_float:
-            yield name, int if convert is int else float
-        elif convert is None and kind in ("string", "boolean"):
-            yield name, str if kind == "string" else bool
+    converters = record.reading.parameters.converters
+    for name, schema in record.definition["parameters"].get("properties", {}).items():
+        for kind in (str, int, float, bool):
+            is_of_kind = isinstance(schema, dict) and schema.get("type") == JSON_TYPES[kind]
+            if is_of_kind and converters.get(name) in (PRIMITIVES[kind], OPTIONAL_PRIMITIVES[kind]):
+                yield name, kind
 
 
 def _invoker(record: ToolRecord, injected: dict[str, object]) -> Callable[..., Any]:
@@ -191,11 +192,6 @@ def _invoker(record: ToolRecord, injected: dict[str, object]) -> Callable[..., A
         return function(*leading, **arguments)
 
     return invoke
-
-
-def _is_async(function: Any) -> bool:
-    candidates = (function, type(function).__call__)
-    return any(inspect.iscoroutinefunction(f) or inspect.isasyncgenfunction(f) for f in candidates)
 
 
 async def _drain_async(stream: AsyncIterator[Any]) -> list[Any]:

@@ -6,13 +6,15 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from needle._schema.walk import Path, Schema, format_path, resolve
+from needle._calls.judge import Judge, members
+from needle._errors import MAX_PROBLEMS, Problem
+from needle._schema.walk import Path, Schema, format_path, map_children
+from needle._types.scalars import JSON_TYPES
 from needle._wording import hint, listing, quote, shorten
 
 if TYPE_CHECKING:
-    from jsonschema_rs import ValidationError
+    from jsonschema_rs import ValidationError, Validator
 
-MAX_PROBLEMS = 100
 _DEMANDS = {
     "minimum": "must be at least {}",
     "maximum": "must be at most {}",
@@ -39,7 +41,7 @@ _FORMATS = {
 _TYPE_NAMES = {"null": "null", "integer": "an integer", "array": "an array", "object": "an object"}
 
 
-def refusal(tool: str, problems: Iterable[tuple[Path, str]]) -> str:
+def refusal(tool: str, problems: Iterable[Problem]) -> str:
     lines = [
         f"- {shorten(format_path(path), 200)}: {shorten(text, 5000)}" if path else f"- {shorten(text, 5000)}"
         for path, text in islice(problems, MAX_PROBLEMS + 1)
@@ -49,29 +51,123 @@ def refusal(tool: str, problems: Iterable[tuple[Path, str]]) -> str:
     return "\n".join([f"The tool {quote(tool)} was not run. Fix its arguments and call it again:", *lines])
 
 
-def explain(errors: Iterable[ValidationError], schema: Schema) -> Iterator[tuple[Path, str]]:
-    """Yield each problem with its path. `schema` is the one that gave the errors."""
-    for error in errors:
-        path, keyword, details = tuple(error.instance_path), error.kind.name, error.kind.as_dict()
-        if "context" in details and all(details["context"]):
-            yield from _explain_alternatives(error, details["context"], schema)
-        elif keyword == "required":
-            yield (*path, details["property"]), "is required, but missing"
-        elif keyword == "additionalProperties":
-            known = _declared_names(error, schema)
-            choices = f"the known keys are {listing(known)}" if known else "no keys are taken here"
-            for name in details["unexpected"]:
-                yield (*path, name), f"is not a known key{hint(name, known)}; {choices}"
-        elif keyword == "propertyNames":
-            yield from ((path, f"each key {text}") for _, text in explain([details["error"]], schema))
+class Explainer:
+    """Goes down a value beside its schema.
+
+    The validator's own list of errors doubles with each level of a recursive union, so it is asked
+    about one level at a time.
+    """
+
+    def __init__(self, judge: Judge) -> None:
+        self._judge = judge
+        self._levels: dict[int, Validator] = {}
+
+    def explain(self, value: Any) -> Iterator[Problem]:
+        """Yield each problem of an invalid value, with its path."""
+        return self._explain(value, self._judge.root, (), ())
+
+    def _explain(self, value: Any, node: Any, path: Path, entered: tuple[int, ...]) -> Iterator[Problem]:
+        """`entered` has the subschemas already applied to this value, since references can form a ring."""
+        judge = self._judge
+        if not isinstance(node, dict) or id(node) in entered or judge.fits(value, node):
+            return
+        entered = (*entered, id(node))
+        for error in self._own_errors(value, node):
+            yield from _worded(error, node, path)
+        for step, member, held in members(value, node):
+            yield from self._explain(member, held, (*path, step), ())
+        for part in judge.parts(node):
+            yield from self._explain(value, part, path, entered)
+        if (arms := judge.arms(node)) and not any(judge.fits(value, arm) for arm in arms):
+            yield from self._explain_arms(value, arms, path, entered)
+
+    def _own_errors(self, value: Any, node: Schema) -> list[ValidationError]:
+        if id(node) not in self._levels:
+            level = map_children(node, lambda at, child: True if _is_followed(at, node) else child)
+            self._levels[id(node)] = self._judge.compile({k: v for k, v in level.items() if k != "$ref"})
+        errors = list(self._levels[id(node)].iter_errors(value))
+        if not any(self._judge.fits(value, arm) for arm in self._judge.arms(node)):
+            errors = [error for error in errors if not error.kind.name.startswith("oneOf")]
+        # A value of the wrong type is not among the choices either, and those say more.
+        has_choices = any(error.kind.name == "enum" for error in errors)
+        return [error for error in errors if not (has_choices and error.kind.name == "type")]
+
+    def _explain_arms(
+        self, value: Any, arms: list[Schema], path: Path, entered: tuple[int, ...]
+    ) -> Iterator[Problem]:
+        """Explain the alternative that the value comes closest to, or else say which types there are."""
+        judge = self._judge
+        own = {"integer", "number"} if type(value) in (int, float) else {JSON_TYPES[type(value)]}
+        candidates = [arm for arm in arms if own.intersection(judge.types(arm))]
+        if not candidates:
+            yield path, f"{_must_be(kind for arm in arms for kind in judge.types(arm))}, got {quote(value)}"
+        elif isinstance(value, dict | list):
+            ranked = sorted(((self._distance(value, arm), index) for index, arm in enumerate(candidates)))
+            closest = candidates[ranked[0][1]]
+            tags = self._tags(value, closest)
+            for at, text in self._explain(value, closest, path, entered):
+                if len(at) == len(path) + 1 and at[-1] in tags and len(candidates) > 1:
+                    text = self._tag_demand(value, at[-1], candidates)
+                yield at, text
         else:
-            yield (
-                path,
-                f"{_demand(error, keyword, details)}, got {quote(error.instance)}{_hint(error, details)}",
-            )
+            ways = [text for arm in candidates for _, text in self._explain(value, arm, path, entered)]
+            yield path, "; or ".join(dict.fromkeys(ways))
+
+    def _resolved(self, arm: Schema) -> Schema:
+        return next(iter(self._judge.parts(arm)), arm) if "type" not in arm else arm
+
+    def _tags(self, value: Any, arm: Schema) -> set[str]:
+        """Return the keys that tell an arm from the others, and at which the value is not of this arm."""
+        return {
+            name
+            for name, member, held in members(value, self._resolved(arm))
+            if len(_choices(held)) == 1 and not self._judge.fits(member, held)
+        }
+
+    def _distance(self, value: Any, arm: Schema) -> tuple[int, int, int]:
+        node = self._resolved(arm)
+        own = sum(len(getattr(error.kind, "unexpected", [error])) for error in self._own_errors(value, node))
+        held = [(member, held) for _, member, held in members(value, node) if isinstance(held, dict)]
+        return len(self._tags(value, arm)), own, sum(not self._judge.fits(*pair) for pair in held)
+
+    def _tag_demand(self, value: Any, name: Any, arms: list[Schema]) -> str:
+        held = (self._resolved(arm).get("properties", {}).get(name) for arm in arms)
+        tags = [tag for schema in held for tag in _choices(schema)]
+        return f"must be one of {listing(tags)}, got {quote(value[name])}{hint(value[name], tags)}"
 
 
-def _demand(error: ValidationError, keyword: str, details: dict[str, Any]) -> str:
+def _is_followed(path: Path, node: Schema) -> bool:
+    """Whether the explainer goes into a subschema itself."""
+    if path[0] == "items":
+        return len(path) == 1
+    if path[0] == "additionalProperties":
+        return "patternProperties" not in node
+    return path[0] in ("properties", "prefixItems", "allOf", "anyOf")
+
+
+def _choices(schema: Any) -> list[Any]:
+    if not isinstance(schema, dict):
+        return []
+    return [schema["const"]] if "const" in schema else schema.get("enum", [])
+
+
+def _worded(error: ValidationError, node: Schema, path: Path) -> Iterator[Problem]:
+    path, keyword, details = (*path, *error.instance_path), error.kind.name, error.kind.as_dict()
+    if keyword == "required":
+        yield (*path, details["property"]), "is required, but missing"
+    elif keyword == "additionalProperties":
+        known = list(node.get("properties", ()))
+        choices = f"the known keys are {listing(known)}" if known else "no keys are taken here"
+        for name in details["unexpected"]:
+            yield (*path, name), f"is not a known key{hint(name, known)}; {choices}"
+    elif keyword == "propertyNames":
+        yield from ((path, f"each key {text}") for _, text in _worded(details["error"], {}, ()))
+    else:
+        slip = hint(error.instance, details.get("options", ()))
+        yield path, f"{_demand(keyword, details)}, got {quote(error.instance)}{slip}"
+
+
+def _demand(keyword: str, details: dict[str, Any]) -> str:
     if keyword == "type":
         return _must_be(details["types"])
     if keyword == "enum":
@@ -88,48 +184,3 @@ def _demand(error: ValidationError, keyword: str, details: dict[str, Any]) -> st
 
 def _must_be(kinds: Iterable[str]) -> str:
     return "must be " + " or ".join(_TYPE_NAMES.get(kind, f"a {kind}") for kind in dict.fromkeys(kinds))
-
-
-def _hint(error: ValidationError, details: dict[str, Any]) -> str:
-    return hint(error.instance, details["options"]) if "options" in details else ""
-
-
-def _explain_alternatives(
-    error: ValidationError, arms: list[list[ValidationError]], schema: Schema
-) -> Iterator[tuple[Path, str]]:
-    """Explain the alternative that the value comes closest to, or else say which types there are."""
-    depth = len(error.instance_path)
-
-    def wrong_type(arm: list[ValidationError]) -> list[str]:
-        wrong = (e for e in arm if e.kind.name == "type" and len(e.instance_path) == depth)
-        return [kind for e in wrong for kind in e.kind.as_dict()["types"]]
-
-    def distance(arm: list[ValidationError]) -> tuple[int, int]:
-        # A wrong tag says that another arm was meant, whatever else fits.
-        tags = sum(e.kind.name in ("const", "enum") and len(e.instance_path) == depth + 1 for e in arm)
-        return tags, len(arm)
-
-    candidates = [arm for arm in arms if not wrong_type(arm)]
-    path = tuple(error.instance_path)
-    if not candidates:
-        yield (
-            path,
-            f"{_must_be(kind for arm in arms for kind in wrong_type(arm))}, got {quote(error.instance)}",
-        )
-        return
-    least = min(map(distance, candidates))
-    closest = [list(explain(arm, schema)) for arm in candidates if distance(arm) == least]
-    shared = [problem for problem in closest[0] if all(problem in other for other in closest)]
-    yield from shared
-    rests = [[problem for problem in problems if problem not in shared] for problems in closest]
-    if all(rests):
-        ways = (
-            " and ".join(f"{format_path(at[depth:])} {text}".strip() for at, text in rest) for rest in rests
-        )
-        yield path, "fits no alternative: " + "; or ".join(dict.fromkeys(ways))
-
-
-def _declared_names(error: ValidationError, schema: Schema) -> list[str]:
-    steps = (str(step).replace("~", "~0").replace("/", "~1") for step in error.schema_path[:-1])
-    node = resolve(schema, "#" + "".join(f"/{step.replace('%', '%25')}" for step in steps))
-    return list(node.get("properties", ())) if isinstance(node, dict) else []

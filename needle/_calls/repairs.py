@@ -2,103 +2,85 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
 from typing import Any
 
 from needle._calls.arguments import copy_data, parse
+from needle._calls.judge import Judge, members
 from needle._errors import Unfit
-from needle._schema.validation import subschema, validator
-from needle._schema.walk import Schema, resolve
+from needle._schema.walk import Schema
+from needle._types.scalars import JSON_TYPES
 
-_Done = dict[tuple[int, int], tuple[Any, Any]]
+_FIRST_CHARACTERS = frozenset("0123456789-tf[{")
 
 
-class Repairer:
-    """Repairs values for one schema. A part that is valid, or that cannot be mended, stays as it is."""
+def repair(value: Any, judge: Judge) -> Any:
+    """Return invalid data with all that can be mended mended. Raises Unfit if that makes it too deep."""
+    attempt = _Repair(judge)
+    mended = attempt.mend(value, judge.root)
+    # The copy also parts the places that had one and the same text.
+    return copy_data(mended) if attempt.has_decoded else mended
 
-    def __init__(self, root: Schema) -> None:
-        self._root = root
-        self._tests: dict[int, Callable[[Any], bool]] = {}
 
-    def repair(self, value: Any) -> Any:
-        """Raises Unfit if text that was decoded makes the whole too deep."""
-        return copy_data(self._mend(value, self._root, {}))
-
-    def _fits(self, value: Any, node: Schema) -> bool:
-        if id(node) not in self._tests:
-            self._tests[id(node)] = validator(subschema(node, self._root), offsets_optional=True).is_valid
-        return self._tests[id(node)](value)
-
-    def _repair(self, value: Any, node: Any, done: _Done) -> Any:
-        if not isinstance(node, dict) or not isinstance(value, str | list | dict) or self._fits(value, node):
-            return value
+class _Repair:
+    def __init__(self, judge: Judge) -> None:
+        self.judge = judge
+        self.has_decoded = False
         # The arms of nested unions meet the same value again and again. Holding it keeps its id unique.
-        key = (id(value), id(node))
-        if key not in done:
-            done[key] = (value, value)
-            done[key] = (value, self._mend(value, node, done))
-        return done[key][1]
+        self._done: dict[tuple[int, int], tuple[Any, Any]] = {}
 
-    def _mend(self, value: Any, node: Schema, done: _Done) -> Any:
-        if isinstance(value, str):
+    def visit(self, value: Any, node: Any) -> Any:
+        if type(node) is not dict or type(value) not in (str, list, dict) or self.judge.fits(value, node):
+            return value
+        key = (id(value), id(node))
+        if key not in self._done:
+            self._done[key] = (value, value)
+            self._done[key] = (value, self.mend(value, node))
+        return self._done[key][1]
+
+    def mend(self, value: Any, node: Schema) -> Any:
+        judge = self.judge
+        if type(value) is str:
             if (decoded := _decode(value)) is None:
                 return value
-            mended = self._repair(decoded, node, done)
-            # Decoded text that is still wrong is kept for the refusal, unless a string was wanted here.
-            return mended if self._fits(mended, node) or "string" not in self._types(node) else value
-        if isinstance(value, dict):
-            value = dict(self._mend_members(value, node, done))
-        elif isinstance(value, list):
-            prefix, rest = node.get("prefixItems", ()), node.get("items")
-            value = [
-                self._repair(v, prefix[i] if i < len(prefix) else rest, done) for i, v in enumerate(value)
-            ]
-        for part in self._parts(node):
-            value = self._repair(value, part, done)
-        kind = "object" if isinstance(value, dict) else "array"
-        arms = [arm for arm in self._arms(node) if kind in self._types(arm)]
+            self.has_decoded = True
+            mended = self.visit(decoded, node)
+            # Data that is still wrong makes for a better refusal than its text, if it is of the right type.
+            is_better = "string" not in (types := judge.types(node)) and JSON_TYPES[type(mended)] in types
+            return mended if is_better or judge.fits(mended, node) else value
+        if type(value) is dict:
+            value = {
+                name: self.visit(member, held)
+                for name, member, held in members(value, node)
+                if member is not None or not self._means_default(name, node)
+            }
+        elif type(value) is list:
+            value = [self.visit(item, held) for _, item, held in members(value, node)]
+        for part in judge.parts(node):
+            value = self.visit(value, part)
+        arms = [arm for arm in judge.arms(node) if JSON_TYPES[type(value)] in judge.types(arm)]
         for arm in arms:
-            mended = self._repair(value, arm, done)
-            if len(arms) == 1 or self._fits(mended, arm):
+            mended = self.visit(value, arm)
+            if len(arms) == 1 or judge.fits(mended, arm):
                 return mended
         return value
 
-    def _mend_members(self, members: dict[str, Any], node: Schema, done: _Done) -> Iterator[tuple[str, Any]]:
-        declared = node.get("properties", {})
-        for name, member in members.items():
-            held = declared.get(name, node.get("additionalProperties"))
-            is_omissible = name in declared and name not in node.get("required", ())
-            if member is None and is_omissible and isinstance(held, dict) and not self._fits(None, held):
-                continue
-            yield name, self._repair(member, held, done)
-
-    def _parts(self, node: Schema) -> list[Schema]:
-        target = resolve(self._root, node["$ref"]) if "$ref" in node else None
-        return [part for part in (target, *node.get("allOf", ())) if isinstance(part, dict)]
-
-    def _arms(self, node: Schema) -> list[Schema]:
-        return [arm for arm in (*node.get("anyOf", ()), *node.get("oneOf", ())) if isinstance(arm, dict)]
-
-    def _types(self, node: Schema, room: int = 8) -> set[str]:
-        """Return which of the types that can be repaired a schema may admit."""
-        if (kind := node.get("type")) is not None:
-            return {kind} if isinstance(kind, str) else set(kind)
-        if room and (inner := self._parts(node) + self._arms(node)):
-            return {kind for part in inner for kind in self._types(part, room - 1)}
-        return {"string", "array", "object"}
+    def _means_default(self, name: str, node: Schema) -> bool:
+        held = node.get("properties", {}).get(name)
+        is_omissible = isinstance(held, dict) and name not in node.get("required", ())
+        return is_omissible and not self.judge.fits(None, held)
 
 
 def _decode(text: str) -> Any:
     """Return the number, boolean, array or object that a string holds as JSON, or None."""
-    if text.lstrip()[:1] not in tuple("0123456789-tf[{"):
+    if text.lstrip()[:1] not in _FIRST_CHARACTERS:
         return None
     try:
         data = parse(text)
     except Unfit:
         return None
     if isinstance(data, float) and data.is_integer():
-        from decimal import Decimal
+        from decimal import Context, Decimal
 
         # "1.0000000000000000001" is no integer, though its nearest float is.
-        return data if Decimal(text) == Decimal(repr(data)) else None
+        return data if Decimal(text, Context(traps=[])) == Decimal(repr(data)) else None
     return data

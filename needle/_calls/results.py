@@ -1,18 +1,10 @@
-"""What a call comes to, and the check of a tool's result."""
+"""What a call comes to."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from itertools import islice
 from typing import Any
-
-from needle._calls.refusals import explain
-from needle._errors import ResultError, Unfit
-from needle._schema.validation import validator
-from needle._schema.walk import Path, Schema, transform
-from needle._types.encoding import encode
-from needle._types.scalars import JSON_TYPES
 
 
 class ToolResult:
@@ -56,32 +48,3 @@ class ToolResult:
 
     def __repr__(self) -> str:
         return f"ToolResult(ok={self.ok}, content={self.content!r}, exception={self.exception!r})"
-
-
-class ResultCheck:
-    """Holds results to an output schema."""
-
-    def __init__(self, schema: Schema | None) -> None:
-        self._schema = schema or {}
-        # Formats are not asserted: a datetime is a date, and one with no offset is still a datetime.
-        self._validator = validator(transform(self._schema, _admit_booleans), formats=False)
-        self.free_types = frozenset(
-            kind for kind in (str, int, bool, type(None)) if self._schema in ({}, {"type": JSON_TYPES[kind]})
-        )
-        """The types of which every value fits."""
-
-    def data(self, value: object) -> Any:
-        """Return a result as JSON data. Raises ResultError."""
-        data = encode(value)
-        if self._validator.is_valid(data):
-            return data
-        errors = validator(self._schema, formats=False).iter_errors(data)
-        problems = Unfit(*islice(explain(errors, self._schema), 10)).under("result")
-        raise ResultError(f"the result does not fit the return annotation: {problems}")
-
-
-def _admit_booleans(_: Path, node: Schema) -> Schema:
-    """To Python a bool is an int, so a function that returns one keeps its word."""
-    if node.get("type") in ("integer", "number"):
-        node["type"] = [node["type"], "boolean"]
-    return node

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any, NamedTuple
 
+from needle._docstrings import own_docstring
 from needle._errors import DefinitionError
 from needle._types.members import EMPTY, OMISSIBLE, Member
 from needle._types.metadata import Notes, is_field
-from needle._types.reader import own_docstring
 from needle._types.scopes import Scope, scope_of, signature_of
 from needle._wording import type_name
 
@@ -54,7 +54,7 @@ def outline_of(target: Any, scope: Scope | None = None) -> Outline:
 
 
 def _look_inside(target: Any) -> tuple[Any, Any, type | None, set[str]]:
-    """Return what bears the name, the function that bears the annotations, its class, and the bound keywords."""
+    """Return what has the name, the function with the annotations, its class, and the bound keywords."""
     bound: set[str] = set()
     named, owner = None, None
     while type(target) is not FunctionType or hasattr(target, "__wrapped__"):
@@ -101,18 +101,24 @@ def _docstring(named: Any, function: Any) -> str | None:
     return text if isinstance(text, str) else None
 
 
+def is_async(target: Any) -> bool:
+    candidates = (target, type(target).__call__)
+    return any(inspect.iscoroutinefunction(f) or inspect.isasyncgenfunction(f) for f in candidates)
+
+
 def has_field_defaults(outline: Outline) -> bool:
     return any(is_field(member.default) for member in outline.members)
 
 
 def wrap(target: Callable[..., Any]) -> Callable[..., Any]:
     """Return a function that calls `target` with the real default wherever a Field stands as one."""
+    parameters = signature_of(target).parameters.values()
     fields = [
         (p.name, index if p.kind is not p.KEYWORD_ONLY else None, Notes([p.default]).make_default())
-        for index, p in enumerate(signature_of(target).parameters.values())
+        for index, p in enumerate(parameters)
         if is_field(p.default)
     ]
-    positional = [p for p in signature_of(target).parameters.values() if p.kind is p.POSITIONAL_ONLY]
+    positional = [p for p in parameters if p.kind is p.POSITIONAL_ONLY]
 
     def complete(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
         for name, index, make in fields:
@@ -132,7 +138,8 @@ def wrap(target: Callable[..., Any]) -> Callable[..., Any]:
         args = complete(args, kwargs)
         return await target(*args, **kwargs)
 
-    return functools.wraps(target)(await_call if inspect.iscoroutinefunction(target) else call)
+    is_coroutine = is_async(target) and not inspect.isasyncgenfunction(target)
+    return functools.wraps(target)(await_call if is_coroutine else call)
 
 
 def _missing(target: Any, name: str) -> Any:

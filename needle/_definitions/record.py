@@ -10,12 +10,12 @@ from functools import cached_property
 from typing import Any
 
 from needle._calls.arguments import copy_data
+from needle._definitions.callables import is_async
 from needle._definitions.reading import Options, Reading, read
 from needle._errors import FallbackWarning
 from needle._schema.closing import closed
 from needle._schema.nulls import with_null
 from needle._schema.walk import Schema
-from needle._types.shapes import NoMapping
 from needle._wording import printable, type_name
 
 
@@ -27,10 +27,12 @@ class Mark:
         self.definition = reading.definition
 
     def refresh(self, tool: Any) -> Reading:
-        if self.reading.is_provisional:
-            target = tool.__func__ if inspect.ismethod(tool) and self.has_receiver else tool
-            reading = read(target, self.reading.options, self.reading)
-            self.definition["parameters"] = reading.definition["parameters"]
+        earlier = self.reading
+        if earlier.is_provisional:
+            reading = read(tool.__func__ if inspect.ismethod(tool) else tool, earlier.options, earlier)
+            # Where nothing more is known, the dict stays as it is, with whatever its owner did to it.
+            if earlier.outline is None or repr(reading.fallbacks) != repr(earlier.fallbacks):
+                self.definition["parameters"] = reading.definition["parameters"]
             self.reading = reading
         return self.reading
 
@@ -54,16 +56,17 @@ class ToolRecord:
         """The Injected parameters that have no default."""
         self.injectable = frozenset(reading.injected)
         """All the Injected parameters."""
-        self.fallbacks = {name: str(reason) for name, reason in reading.fallbacks.items()}
+        self.fallbacks = reading.reasons()
         """For each parameter whose type, or a part of it, fell back to string: why."""
         outline = reading.outline
         self.needs_receiver = outline is not None and outline.has_receiver and not inspect.ismethod(function)
         """It is an unbound method, which must be bound before a call."""
+        self.is_async = is_async(function)
         self.reading = reading
 
     @property
     def name(self) -> str:
-        return str(self.definition["name"])
+        return str(self.definition.get("name", self.reading.definition["name"]))
 
     @cached_property
     def parameter_names(self) -> frozenset[str]:
@@ -116,18 +119,22 @@ def record_of(tool: Any) -> ToolRecord:
         tool = tool.__func__
     if not callable(tool):
         raise TypeError(f"a tool is a function, a method or a pydantic model, not {type_name(type(tool))}")
-    # Its own attributes only: a subclass of a model that is a tool has other fields.
-    own = getattr(tool, "__dict__", {})
     mark = mark_of(tool)
-    is_rebound = inspect.ismethod(tool) and mark is not None and not mark.has_receiver
-    if mark is not None and not is_rebound and not _is_copied_onto_partial(tool, mark):
-        return ToolRecord(tool, mark.refresh(tool), own.get("_needle_tool", mark.definition))
-    inner = mark or (mark_of(tool.func) if isinstance(tool, functools.partial) else None)
-    reading = read(tool, inner.reading.options if inner else Options())
-    is_inherited = mark is not None or isinstance(tool, type) or mark_of(type(tool)) is not None
-    by_hand = own.get("_needle_tool") if isinstance(tool, type) else None
-    if not is_inherited:
-        by_hand = getattr(tool, "_needle_tool", None)
+    if mark is not None and _describes(mark, tool):
+        return ToolRecord(tool, mark.refresh(tool), tool.__dict__.get("_needle_tool", mark.definition))
+    # What is made from a tool keeps its name and `raises`, though its parameters may be fewer.
+    inner = tool.func if isinstance(tool, functools.partial) else type(tool).__call__
+    if source := mark or mark_of(inner):
+        reading = read(tool, source.reading.options, source.reading)
+        return ToolRecord(tool, reading, reading.definition)
+    reading = read(tool, Options())
+    # A subclass of a tool has other fields, and an instance of one is another callable.
+    is_class_or_instance = isinstance(tool, type) or mark_of(type(tool)) is not None
+    by_hand = (
+        getattr(tool, "__dict__", {}).get("_needle_tool")
+        if is_class_or_instance
+        else getattr(tool, "_needle_tool", None)
+    )
     return ToolRecord(tool, reading, by_hand if isinstance(by_hand, dict) else reading.definition)
 
 
@@ -136,12 +143,14 @@ def mark_of(tool: Any) -> Mark | None:
     return mark if isinstance(mark, Mark) else None
 
 
-def _is_copied_onto_partial(tool: Any, mark: Mark) -> bool:
-    """`update_wrapper` copies the mark of the whole function, though the partial takes fewer arguments."""
-    return isinstance(tool, functools.partial) and mark_of(tool.func) is mark
+def _describes(mark: Mark, tool: Any) -> bool:
+    """Whether a mark fits a callable. Binding can take away a parameter that the mark still has."""
+    if isinstance(tool, functools.partial):
+        return mark_of(tool.func) is not mark  # `update_wrapper` copies it.
+    return mark.has_receiver or not inspect.ismethod(tool)
 
 
-def warn_of_fallbacks(name: str, fallbacks: Mapping[str, str | NoMapping], stacklevel: int) -> None:
+def warn_of_fallbacks(name: str, fallbacks: Mapping[str, str], stacklevel: int) -> None:
     for parameter, reason in fallbacks.items():
         message = (
             f"the parameter {parameter} of the tool {name} falls back to a string: {reason}. "

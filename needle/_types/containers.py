@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import json
 from collections.abc import Callable, Sequence
@@ -10,11 +11,13 @@ from typing import Any
 
 from needle._errors import Unfit
 from needle._schema.closing import closed
+from needle._schema.nulls import ANNOTATIONS
 from needle._schema.validation import subschema, validator
-from needle._schema.walk import Schema
+from needle._schema.walk import Schema, walk
 from needle._types.keywords import json_types
-from needle._types.scalars import JSON_TYPES
-from needle._types.shapes import Convert, NoMapping, Shape, convert_items, convert_members
+from needle._types.scalars import JSON_TYPES, OPTIONAL_PRIMITIVES, PRIMITIVES
+from needle._types.shapes import Convert, NoMapping, Shape, convert_items, convert_members, or_none
+from needle._types.unfolding import Unfolding
 from needle._wording import quote
 
 _INTEGER = "0|-?[1-9][0-9]{0,99}"
@@ -31,7 +34,10 @@ def array(item: Shape, build: Callable[[Any], Any]) -> Shape:
     convert = item.convert
     if convert is None:
         return Shape(schema, None if build is list else build)
-    return Shape(schema, lambda items: build(convert_items(items, repeat(convert))))
+    converters = repeat(convert)
+    if build is list:
+        return Shape(schema, lambda items: convert_items(items, converters))
+    return Shape(schema, lambda items: build(convert_items(items, converters)))
 
 
 def unique_array(item: Shape, build: Callable[[Any], Any]) -> Shape:
@@ -48,15 +54,26 @@ def unique_array(item: Shape, build: Callable[[Any], Any]) -> Shape:
     return Shape({**schema, "uniqueItems": True}, convert)
 
 
-def fixed_array(items: Sequence[Shape], build: Callable[[Any], Any], required: int | None = None) -> Shape:
+def fixed_array(
+    items: Sequence[Shape], build: Callable[[Any], Any], unfolding: Unfolding, required: int | None = None
+) -> Shape:
     schema: Schema = {"type": "array"}
     if items:
         schema["prefixItems"] = [item.schema for item in items]
-    # `items` constrains nothing here, but providers refuse an array without it.
-    schema["items"] = any_of([item.schema for item in items])
+    schema["items"] = items_for([item.schema for item in items], unfolding)
     schema |= {"minItems": len(items) if required is None else required, "maxItems": len(items)}
     converters = [item.convert for item in items]
     return Shape(schema, lambda values: build(convert_items(values, converters)))
+
+
+def items_for(prefix: Sequence[Schema], unfolding: Unfolding) -> Schema:
+    """Return `items` for a fixed array. It constrains nothing, but providers refuse an array without it."""
+    bare = [
+        {keyword: held for keyword, held in item.items() if keyword not in ANNOTATIONS} for item in prefix
+    ]
+    schema = {} if {} in bare else any_of(bare)
+    unfolding.count(sum(1 for _ in walk(schema)))
+    return copy.deepcopy(schema)
 
 
 def any_of(schemas: Sequence[Schema]) -> Schema:
@@ -126,38 +143,35 @@ def union(arms: Sequence[Shape], root: Schema) -> Shape:
     schema = any_of([arm.schema for arm in arms])
     if all(arm.convert is None for arm in arms):
         return Shape(schema)
+    if len(others := [arm.convert for arm in arms if arm.schema != {"type": "null"}]) == 1:
+        primitive = next((kind for kind in (int, float) if PRIMITIVES[kind] is others[0]), None)
+        return Shape(schema, OPTIONAL_PRIMITIVES[primitive] if primitive else or_none(others[0]))
 
     @functools.cache
-    def candidates(kind: type) -> list[tuple[Callable[[Any], bool], Convert | None]]:
+    def candidates(exact: str) -> list[tuple[Callable[[Any], bool], Convert | None]]:
         """Return the arms that may take a value of this type. For a number, its own type comes first."""
-        exact = JSON_TYPES[kind]
-        fitting = {exact, "integer", "number"} if kind in (int, float) else {exact}
+        fitting = {"integer", "number"} if exact in ("integer", "number") else {exact}
         typed = [(json_types(arm.schema, root) or fitting, arm) for arm in arms]
         typed.sort(key=lambda pair: exact not in pair[0])
         return [(_lazy_test(arm.schema, root), arm.convert) for kinds, arm in typed if kinds & fitting]
 
     def convert(value: Any) -> Any:
-        choices = candidates(type(value))
+        choices = candidates(JSON_TYPES[type(value)])
         if len(choices) == 1:
             only = choices[0][1]
             return only(value) if only else value
+        fitting = [convert_arm for admits, convert_arm in choices if admits(value)]
         refusal = None
-        for admits, convert_arm in choices:
-            if admits(value):
-                try:
-                    return convert_arm(_copy(value)) if convert_arm else value
-                except Unfit as unfit:
-                    refusal = refusal or unfit
+        for convert_arm in fitting:
+            # An arm that fails half way must leave the value whole for the next.
+            own = copy.deepcopy(value) if len(fitting) > 1 else value
+            try:
+                return convert_arm(own) if convert_arm else own
+            except Unfit as unfit:
+                refusal = refusal or unfit
         raise refusal or Unfit("fits none of the types that it may have")
 
     return Shape(schema, convert)
-
-
-def _copy(data: Any) -> Any:
-    """Copy JSON data, so that an arm that fails half way leaves it whole for the next."""
-    if isinstance(data, list):
-        return [_copy(item) for item in data]
-    return {name: _copy(member) for name, member in data.items()} if isinstance(data, dict) else data
 
 
 def _lazy_test(schema: Schema, root: Schema) -> Callable[[Any], bool]:

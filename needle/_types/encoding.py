@@ -52,11 +52,12 @@ def _encode(value: Any, room: int) -> Any:
     kind = type(value)
     if (kind is str and value.isascii()) or kind is bool or value is None:
         return value
+    if kind is int and value.bit_length() < 64:
+        return value
     if kind is int or kind is float or kind is str:
         return check_scalar(value)
     if not room:
         raise RecursionError
-    step: Any = None
     if kind is dict:
         members = {}
         for key, member in value.items():

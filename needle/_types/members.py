@@ -6,8 +6,11 @@ import dataclasses
 import inspect
 import typing
 from collections.abc import Iterator, Mapping
+from enum import Enum
 from typing import Any, NamedTuple
 
+from needle._errors import ResultError
+from needle._types.encoding import encode
 from needle._types.scopes import Scope, own_annotations, signature_of
 
 EMPTY: Any = inspect.Parameter.empty
@@ -81,7 +84,7 @@ def _annotations(kind: type, scope: Scope) -> Iterator[tuple[str, tuple[Any, Sco
 def _dataclass_defaults(kind: Any, as_result: bool) -> Iterator[tuple[str, Any]]:
     fields: Mapping[str, dataclasses.Field[Any]] = kind.__dataclass_fields__
     if as_result:
-        yield from ((field.name, EMPTY) for field in dataclasses.fields(kind))
+        yield from ((f.name, None if f.default is None else EMPTY) for f in dataclasses.fields(kind))
         return
     # The signature, unlike `fields()`, has the InitVars and lacks what is not set by `__init__`.
     taken = signature_of(kind).parameters
@@ -89,3 +92,24 @@ def _dataclass_defaults(kind: Any, as_result: bool) -> Iterator[tuple[str, Any]]
         if name in taken:
             has_factory = field.default_factory is not dataclasses.MISSING
             yield name, OMISSIBLE if has_factory else taken[name].default
+
+
+def type_of_default(default: Any) -> type:
+    kind = default if default is list or default is dict else type(default)
+    return kind if kind in (bool, int, float, list, tuple, dict) or isinstance(default, Enum) else str
+
+
+def is_json(default: Any) -> bool:
+    """Whether a default is published. Null is not, though it may stand inside one that is."""
+
+    def is_data(value: Any) -> bool:
+        if isinstance(value, dict):
+            return all(isinstance(key, str) and is_data(member) for key, member in value.items())
+        if isinstance(value, list | tuple):
+            return all(map(is_data, value))
+        return value is None or isinstance(value, str | int | float | Enum)
+
+    try:
+        return default is not None and is_data(default) and encode(default) is not None
+    except (ResultError, RecursionError):
+        return False

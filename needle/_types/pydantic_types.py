@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import functools
+import importlib
 import json
 import sys
 import warnings
 from typing import Any
 
 from needle._errors import DefinitionError, Unfit
+from needle._schema.nulls import is_nullable, with_null
 from needle._schema.walk import Schema, map_children, resolve
-from needle._types.containers import any_of
+from needle._types.containers import any_of, items_for
 from needle._types.shapes import Convert, NoMapping, Shape, Unknown
 from needle._types.unfolding import Unfolding
 from needle._wording import shorten, type_name
@@ -48,34 +51,75 @@ def pydantic_shape(annotation: Any, unfolding: Unfolding, *, as_result: bool) ->
     def rewrite(node: Schema) -> Schema:
         unfolding.count()
         own = {keyword: held for keyword, held in node.items() if keyword not in _DROPPED}
-        own = _tidy(map_children(own, lambda _, child: rewrite(child)), as_result)
+        own = _tidy(map_children(own, lambda _, child: rewrite(child)), unfolding, as_result)
         target = resolve(document, own["$ref"]) if "$ref" in own else None
-        if not isinstance(target, dict):
-            return own
-        name = own.pop("$ref").rpartition("/")[2]
-        with unfolding:
-            return {**unfolding.named((identity, name), name, lambda: Shape(rewrite(target))).schema, **own}
+        if isinstance(target, dict):
+            name = own.pop("$ref").rpartition("/")[2]
+            with unfolding:
+                own = {
+                    **unfolding.named((identity, name), name, lambda: Shape(rewrite(target))).schema,
+                    **own,
+                }
+        # pydantic does not validate a default, so `size: int = None` does give None.
+        if own.get("default", ...) is None:
+            del own["default"]
+            return with_null(own) if as_result and not is_nullable(own) else own
+        return own
 
     return Shape(rewrite(document), convert)
 
 
 def _ask_pydantic(annotation: Any, as_result: bool) -> tuple[Schema, Convert]:
     if _is_version_1(annotation):
-        return _version_1_schema(annotation), _refusing(annotation.parse_obj)
+        return _version_1_schema(annotation, as_result), _refusing(annotation.parse_obj)
     from pydantic import TypeAdapter
 
     if getattr(annotation, "__pydantic_complete__", True) is False and is_model(annotation):
         annotation.model_rebuild(raise_errors=False)
     adapter = TypeAdapter(annotation)
     describe = annotation.model_json_schema if is_model(annotation) else adapter.json_schema
-    document = describe(mode="serialization" if as_result else "validation")
+    document = (
+        describe(mode="serialization", schema_generator=_result_generator()) if as_result else describe()
+    )
     # As JSON, because a strict model takes a date or a tuple from nothing else.
     return document, _refusing(lambda data: adapter.validate_json(json.dumps(data)))
 
 
-def _version_1_schema(model: Any) -> Schema:
-    """Return the schema as draft 2020-12. Version 1 leaves out that a field admits None."""
+@functools.cache
+def _result_generator() -> Any:
+    from pydantic.json_schema import GenerateJsonSchema
+
+    class ResultSchema(GenerateJsonSchema):
+        def ser_schema(self, schema: Any) -> Any:
+            """A serializer with no return annotation can give anything, not just the field's type."""
+            module = getattr(schema.get("function"), "__module__", None) or ""
+            is_untyped = "function" in schema and "return_schema" not in schema
+            return {} if is_untyped and not module.startswith("pydantic.") else super().ser_schema(schema)
+
+    return ResultSchema
+
+
+def _version_1_schema(model: Any, as_result: bool) -> Schema:
+    """Return the model's `schema()`, with the null that version 1 leaves out of Optional fields."""
+    if as_result:  # It knows nothing of custom encoders, nor of a None inside a list.
+        return {} if model.__custom_root_type__ else {"type": "object"}
     document: Schema = json.loads(model.schema_json())
+    package = next(
+        base.__module__
+        for base in model.__mro__
+        if base.__module__.endswith(".main") and base.__module__.startswith("pydantic.")
+    )
+    tools = importlib.import_module(package.removesuffix("main") + "schema")
+    names = tools.get_model_name_map(tools.get_flat_models_from_model(model))
+    definitions = document.get("definitions", {})
+    for each, node in [
+        (model, document),
+        *((each, definitions.get(name, {})) for each, name in names.items()),
+    ]:
+        properties = node.get("properties", {})
+        for field in getattr(each, "__fields__", {}).values():
+            if field.allow_none and field.alias in properties and field.outer_type_ is not Any:
+                properties[field.alias] = with_null(properties[field.alias])
     return document
 
 
@@ -91,18 +135,18 @@ def _refusing(validate: Convert) -> Convert:
     return convert
 
 
-def _tidy(node: Schema, as_result: bool) -> Schema:
+def _tidy(node: Schema, unfolding: Unfolding, as_result: bool) -> Schema:
     """Say what pydantic says in the way that needle does."""
-    if node.get("default", ...) is None:
-        del node["default"]
     if "oneOf" in node and "anyOf" not in node:
         node["anyOf"] = node.pop("oneOf")
+    if "anyOf" in node:
+        node["anyOf"] = any_of(node["anyOf"]).get("anyOf", node["anyOf"])
     if len(node.get("allOf", ())) == 1:
         node = {**node.pop("allOf")[0], **node}
     if isinstance(node.get("items"), list):
         node["prefixItems"] = node.pop("items")
     if "prefixItems" in node and "items" not in node:
-        node["items"] = any_of(node["prefixItems"])
+        node["items"] = items_for(node["prefixItems"], unfolding)
     elif node.get("items") == {} and "prefixItems" not in node:
         del node["items"]
     extras = node.get("additionalProperties")

@@ -4,23 +4,32 @@ from __future__ import annotations
 
 import collections
 import dataclasses
-import re
 import types
 import typing
 from collections import abc
 from collections.abc import Callable, Iterable, Mapping
 from enum import Enum, Flag
-from typing import Annotated, Any, ForwardRef, Literal, NamedTuple, TypeVar, Union
+from typing import Annotated, Any, ForwardRef, Literal, NamedTuple, TypeAlias, TypeVar, Union
 
-from needle._docstrings import read_docstring
-from needle._errors import ResultError
-from needle._field import INJECTED
-from needle._schema.nulls import is_nullable, without_null
+from needle._docstrings import own_docstring, read_docstring
+from needle._errors import Unfit
+from needle._schema.nulls import is_nullable, with_null, without_null
 from needle._schema.walk import Schema
 from needle._types import containers
+from needle._types.annotations import identity, is_injected, peel, value_of
 from needle._types.encoding import encode
 from needle._types.keywords import constrain
-from needle._types.members import EMPTY, OMISSIBLE, Member, bind, is_named_tuple, is_typed_dict, members_of
+from needle._types.members import (
+    EMPTY,
+    OMISSIBLE,
+    Member,
+    bind,
+    is_json,
+    is_named_tuple,
+    is_typed_dict,
+    members_of,
+    type_of_default,
+)
 from needle._types.metadata import Notes, is_field
 from needle._types.pydantic_types import belongs_to_pydantic, pydantic_shape
 from needle._types.scalars import DECIMAL_TEXT, JSON_TYPES, PRIMITIVES, choice, scalar
@@ -42,10 +51,11 @@ _MAPS: dict[Any, Callable[[Any], Any]] = {
     collections.Counter: collections.Counter,
 }
 _STREAMS = (abc.Generator, abc.AsyncGenerator, abc.AsyncIterator, abc.AsyncIterable)
-# By name, because typing_extensions has its own of each.
-_QUALIFIERS = frozenset({"Required", "NotRequired", "ReadOnly", "Final"})
 _NUMERIC_KEYWORDS = frozenset({"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"})
 _NO_NOTES = Notes()
+
+# The parameter and the fields that lead to a type that fell back, and why it did.
+Fallback: TypeAlias = tuple[tuple[str, ...], NoMapping]
 
 
 class Properties(NamedTuple):
@@ -71,7 +81,7 @@ class Reader:
         self.as_result = as_result
         self.unfolding = Unfolding()
         self.problems: list[str] = []
-        self.fallbacks: list[tuple[tuple[str, ...], NoMapping]] = []
+        self.fallbacks: list[Fallback] = []
         self.injected: dict[str, bool] = {}
         """Whether each injected parameter has a default."""
         self.optional: set[str] = set()
@@ -93,7 +103,7 @@ class Reader:
         """Add one member to an object, and return whether it is required."""
         name, annotation, default, scope = member
         is_parameter = len(self._path) == 1 and not self.as_result
-        annotation, metadata, qualifiers = _peel(annotation, scope)
+        annotation, metadata, qualifiers = peel(annotation, scope)
         if is_field(default):
             metadata, default = (*metadata, default), EMPTY
         notes = Notes(metadata) if metadata else _NO_NOTES
@@ -102,23 +112,25 @@ class Reader:
         if default is EMPTY and metadata and (fill := notes.make_default()):
             into.fills[name] = fill
             default = OMISSIBLE if notes.default is ... else notes.default
-        if notes.is_injected or _is_injected(annotation, scope):
+        if notes.is_injected or is_injected(annotation, scope):
             if not is_parameter:
                 self._report(["Injected can only mark a parameter of the tool itself"])
             self.injected[name] = default is not EMPTY
             return False
 
         if annotation is EMPTY:
-            annotation = _type_of_default(notes.factory or default)
+            annotation = type_of_default(notes.factory or default)
         schema, convert = self._annotated(annotation, notes, scope)
         if is_parameter and is_nullable(schema):
             schema = without_null(schema)
             self.optional.add(name)
             if default is EMPTY:
                 into.fills[name], default = type(None), None
+        elif self.as_result and default is None and not is_nullable(schema):
+            schema = with_null(schema)  # `size: int = None` says that None is to be expected.
         if description and "description" not in notes.keywords:
             schema["description"] = description
-        if default is not EMPTY and not self.as_result and _is_json(default):
+        if default is not EMPTY and not self.as_result and is_json(default):
             schema["default"] = encode(default)
         into.schema["properties"][name] = schema
         if convert is not None:
@@ -126,13 +138,13 @@ class Reader:
         return default is EMPTY
 
     def read(self, annotation: Any, scope: Scope) -> Shape:
-        annotation, metadata, _ = _peel(annotation, scope)
+        annotation, metadata, _ = peel(annotation, scope)
         return self._annotated(annotation, Notes(metadata) if metadata else _NO_NOTES, scope)
 
     def _annotated(self, annotation: Any, notes: Notes, scope: Scope) -> Shape:
         if notes is _NO_NOTES:
             return self._or_fallback(annotation, scope)
-        if notes.for_pydantic and not self.as_result:
+        if notes.for_pydantic and not self.as_result and not isinstance(annotation, Unresolved):
             annotation = _ForPydantic(Annotated[annotation, *notes.for_pydantic])
         fallbacks = len(self.fallbacks)
         schema, convert = self._or_fallback(notes.unresolved or annotation, scope)
@@ -164,7 +176,7 @@ class Reader:
         if annotation is Any or annotation is object:
             return Shape({})
         if isinstance(annotation, Unresolved):
-            raise Unknown(str(annotation))
+            raise Unknown(str(annotation), annotation._name)
         if isinstance(annotation, _ForPydantic):
             return pydantic_shape(annotation.annotation, self.unfolding, as_result=False)
         origin, arguments = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
@@ -180,7 +192,7 @@ class Reader:
             return self.read(annotation.__supertype__, scope.enter(annotation, {}))
         if type(origin).__name__ == "TypeAliasType":
             inner = scope.enter(origin, bind(origin, arguments, scope))
-            return self._named(origin, arguments, scope, lambda: self.read(_value_of(origin), inner))
+            return self._named(origin, arguments, scope, lambda: self.read(value_of(origin), inner))
         if getattr(annotation, "_name", None) == "LiteralString":
             return Shape({"type": "string"})
         raise NoMapping(f"{type_name(annotation)} has no JSON form")
@@ -202,7 +214,8 @@ class Reader:
         return self.read(variable.__bound__ or Any, scope)
 
     def _class(self, annotation: Any, kind: type, arguments: tuple[Any, ...], scope: Scope) -> Shape:
-        first, second, *_ = (*arguments, Any, Any)
+        padded: tuple[Any, ...] = (*arguments, Any, Any)
+        first, second = padded[:2]
         root = self.unfolding.root
         if kind in _ARRAYS or (self.as_result and kind in (*_STREAMS, *_SETS)):
             return containers.array(self.read(first, scope), _ARRAYS.get(kind, list))
@@ -215,7 +228,9 @@ class Reader:
         if kind is tuple:
             if second is ... or annotation is tuple or annotation is typing.Tuple:  # noqa: UP006
                 return containers.array(self.read(first, scope), tuple)
-            return containers.fixed_array([self.read(item, scope) for item in arguments], tuple)
+            return containers.fixed_array(
+                [self.read(item, scope) for item in arguments], tuple, self.unfolding
+            )
         if self.as_result and kind in (abc.Awaitable, abc.Coroutine):
             return self.read((Any, *arguments)[-1], scope)
         if issubclass(kind, Enum):
@@ -232,7 +247,7 @@ class Reader:
     def _named(
         self, owner: Any, arguments: tuple[Any, ...], scope: Scope, read: Callable[[], Shape]
     ) -> Shape:
-        key = (id(owner), *(_identity(argument, scope) for argument in arguments))
+        key = (id(owner), *(identity(argument, scope) for argument in arguments))
         return self.unfolding.named(key, owner.__name__, read)
 
     def _structure(self, kind: type, arguments: tuple[Any, ...], scope: Scope) -> Shape:
@@ -245,106 +260,39 @@ class Reader:
                 for name, schema in fields.schema["properties"].items()
             ]
             required = len(fields.schema.get("required", ()))
-            shape = containers.fixed_array(items, refusing(lambda values: kind(*values)), required)
+            shape = containers.fixed_array(items, _tuple_builder(kind, fields), self.unfolding, required)
         elif is_typed_dict(kind):
             shape = Shape(fields.schema, fields.convert)
         else:
-            shape = Shape(fields.schema, refusing(lambda data: kind(**fields.convert(data))))
+            shape = Shape(fields.schema, _instance_builder(kind, fields))
         if docstring.description:
             shape.schema["description"] = docstring.description
         return shape
 
 
+def _instance_builder(kind: type, fields: Properties) -> Convert:
+    converters, fills = fields.converters, fields.fills
+
+    def build(members: dict[str, Any]) -> Any:
+        members = fields.convert(members) if fills else convert_members(members, converters)
+        try:
+            return kind(**members)
+        except ValueError as error:  # From `__post_init__`, where a dataclass validates itself.
+            raise Unfit(str(error) or "is not a valid value") from None
+
+    return build
+
+
+def _tuple_builder(kind: Any, fields: Properties) -> Convert:
+    def build(values: list[Any]) -> Any:
+        omitted = {name: fields.fills[name]() for name in kind._fields[len(values) :] if name in fields.fills}
+        return kind(*values, **omitted)
+
+    return refusing(build)
+
+
 class _ForPydantic(NamedTuple):
     annotation: Any
-
-
-def own_docstring(kind: type) -> str | None:
-    """Return a class's docstring, unless it is the signature that dataclasses and namedtuple write."""
-    text = vars(kind).get("__doc__")
-    text = text if text is None or isinstance(text, str) else kind.__doc__
-    return None if text is None or text == kind.__name__ or text.startswith(kind.__name__ + "(") else text
-
-
-def _peel(annotation: Any, scope: Scope) -> tuple[Any, tuple[Any, ...], tuple[str, ...]]:
-    """Return the type inside quotes, `Annotated` and qualifiers, with the metadata and the qualifiers."""
-    metadata: tuple[Any, ...] = ()
-    qualifiers: tuple[str, ...] = ()
-    seen = []
-    while type(annotation) is not type:
-        origin = typing.get_origin(annotation)
-        if isinstance(annotation, str | ForwardRef):
-            is_circular = annotation in seen
-            seen.append(annotation)
-            annotation = Unresolved(str(annotation)) if is_circular else scope.evaluate(annotation)
-        elif annotation is None:
-            annotation = type(None)
-        elif origin is Annotated:
-            annotation, metadata = annotation.__origin__, (*annotation.__metadata__, *metadata)
-        elif (name := getattr(origin, "_name", None)) in _QUALIFIERS:
-            annotation, qualifiers = annotation.__args__[0], (*qualifiers, name)
-        elif isinstance(annotation, dataclasses.InitVar):
-            annotation = annotation.type
-        else:
-            break
-    return annotation, metadata, qualifiers
-
-
-def _is_injected(annotation: Any, scope: Scope) -> bool:
-    """Find the marker in `Injected[T] | None`, and in an annotation that could not be evaluated."""
-    if type(annotation) is type:
-        return False
-    if isinstance(annotation, Unresolved):
-        return re.search(r"\bInjected\b", annotation._name) is not None
-    if type(annotation).__name__ == "TypeAliasType":
-        arms: tuple[Any, ...] = (_value_of(annotation),)
-    else:
-        arms = (
-            typing.get_args(annotation) if typing.get_origin(annotation) in (Union, types.UnionType) else ()
-        )
-    peeled = (_peel(arm, scope) for arm in arms)
-    return any(
-        any(item is INJECTED for item in metadata)
-        or (isinstance(arm, Unresolved) and _is_injected(arm, scope))
-        for arm, metadata, _ in peeled
-    )
-
-
-def _value_of(alias: Any) -> Any:
-    try:
-        return alias.__value__
-    except NameError as error:
-        return Unresolved(error.name or alias.__name__)
-
-
-def _identity(annotation: Any, scope: Scope) -> Any:
-    """Return a key that is the same for `Tree[T]` inside `Tree[int]` as for `Tree[int]`."""
-    if isinstance(annotation, TypeVar) and annotation in scope.variables:
-        return _identity(*scope.variables[annotation])
-    if arguments := typing.get_args(annotation):
-        return (repr(typing.get_origin(annotation)), *(_identity(argument, scope) for argument in arguments))
-    return id(annotation) if isinstance(annotation, type) else repr(annotation)
-
-
-def _type_of_default(default: Any) -> type:
-    kind = default if default is list or default is dict else type(default)
-    return kind if kind in (bool, int, float, list, tuple, dict) or isinstance(default, Enum) else str
-
-
-def _is_json(default: Any) -> bool:
-    """Whether a default is published. Null is not, though it may stand inside one that is."""
-
-    def is_data(value: Any) -> bool:
-        if isinstance(value, dict):
-            return all(isinstance(key, str) and is_data(member) for key, member in value.items())
-        if isinstance(value, list | tuple):
-            return all(map(is_data, value))
-        return value is None or isinstance(value, str | int | float | Enum)
-
-    try:
-        return default is not None and is_data(default) and encode(default) is not None
-    except (ResultError, RecursionError):
-        return False
 
 
 def _without_decimal_text(schema: Schema) -> Schema:

@@ -9,7 +9,7 @@ from typing import Any
 from needle._errors import ResultError, Unfit
 from needle._schema.walk import Schema
 from needle._types.encoding import encode
-from needle._types.shapes import Convert, NoMapping, Shape, refusing
+from needle._types.shapes import Convert, NoMapping, Shape, or_none, refusing
 from needle._wording import listing
 
 JSON_TYPES: dict[type, str] = {
@@ -90,6 +90,7 @@ _CLASSES: dict[tuple[str, str], Callable[[Any], Shape]] = {
     ("ipaddress", "IPv6Address"): lambda kind: _text("ipv6", kind),
 }
 PRIMITIVES: dict[type, Convert | None] = {str: None, bool: None, int: int, float: to_float, type(None): None}
+OPTIONAL_PRIMITIVES = {kind: or_none(convert) for kind, convert in PRIMITIVES.items()}
 
 
 def scalar(kind: type) -> Shape | None:
@@ -121,7 +122,7 @@ def choice(members: Sequence[Any]) -> Shape:
 
     def convert(value: Any) -> Any:
         try:
-            return by_key[_identity(value)][1]
+            return by_key[value if type(value) is str else _identity(value)][1]
         except KeyError:
             raise Unfit(f"must be one of {listing(distinct)}") from None
 

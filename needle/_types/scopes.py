@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import builtins
+import contextlib
 import functools
 import inspect
 import sys
-from collections.abc import Iterator, Mapping
+from collections import ChainMap
+from collections.abc import Iterable, Iterator, Mapping
 from types import CodeType, FrameType
 from typing import Any, ForwardRef, Union
 
@@ -44,6 +46,27 @@ class Unresolved:
         return self._reason
 
 
+class Enclosing:
+    """The functions and class bodies that were running when a tool was defined."""
+
+    def __init__(self, frames: Iterable[FrameType] = (), closure: Mapping[str, Any] | None = None) -> None:
+        self._frames = tuple(frames)
+        self._locals = dict(closure or {})
+        self._members: dict[str, Any] = {}
+
+    def names(self, name: str) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
+        """Return the local variables and the class members, which have `name` if any frame does."""
+        for frame in reversed(self._frames):
+            if name in (held := frame.f_locals):
+                is_function = frame.f_code.co_flags & inspect.CO_OPTIMIZED
+                (self._locals if is_function else self._members)[name] = held[name]
+        return self._locals, self._members
+
+    def release(self) -> None:
+        """Let go of the frames, which keep every local alive. The names that were asked for remain."""
+        self._frames = ()
+
+
 class Scope:
     """The names that the annotations of one function or class can see."""
 
@@ -53,16 +76,15 @@ class Scope:
         *,
         own: Mapping[str, Any] | None = None,
         classes: tuple[Mapping[str, Any], ...] = (),
-        frames: tuple[FrameType, ...] = (),
+        enclosing: Enclosing | None = None,
         variables: Mapping[Any, Any] | None = None,
     ) -> None:
         self.module = module
         self.own = own or {}
         self.classes = classes
-        self.frames = frames
+        self.enclosing = enclosing or Enclosing()
         # What the type variables of a generic class or alias stand for.
         self.variables = variables or {}
-        self._extra: Mapping[str, Any] = {}
 
     def enter(self, owner: Any, variables: Mapping[Any, Any], module: str | None = None) -> Scope:
         """Return the scope of a class or an alias that an annotation here refers to."""
@@ -72,15 +94,15 @@ class Scope:
         is_local = "<locals>" in getattr(owner, "__qualname__", "<locals>")
         own = {owner.__name__: owner} | {p.__name__: p for p in getattr(owner, "__type_params__", ())}
         classes = (vars(owner),) if isinstance(owner, type) else ()
-        frames = self.frames if is_local else ()
-        return Scope(names, own=own, classes=classes, frames=frames, variables=variables)
+        enclosing = self.enclosing if is_local else None
+        return Scope(names, own=own, classes=classes, enclosing=enclosing, variables=variables)
 
     def evaluate(self, annotation: str | ForwardRef) -> Any:
         text = annotation if isinstance(annotation, str) else annotation.__forward_arg__
         # Python 3.14 puts made-up names into the text for the parts that it could evaluate.
-        self._extra = getattr(annotation, "__extra_names__", None) or {}
+        extra = getattr(annotation, "__extra_names__", None)
         try:
-            return eval(_compile(text), {}, self)  # type: ignore[arg-type]
+            return eval(_compile(text), {}, ChainMap(extra, self) if extra else self)  # type: ignore[arg-type]
         except Exception as error:
             reason = f"the annotation {quote(text)} cannot be evaluated: {shorten(repr(error), 200)}"
             return Unresolved(text, reason)
@@ -92,12 +114,12 @@ class Scope:
         return Unresolved(name)
 
     def _search_order(self, name: str) -> Iterator[Mapping[str, Any]]:
-        yield self._extra
         yield self.own
-        bodies = [*self.classes, *(frame.f_locals for frame in self.frames if _is_class_body(frame))]
+        variables, members = self.enclosing.names(name)
+        bodies = (*self.classes, members)
         # A method `list` or a field `date` must not hide the type, so only nested classes come first.
         yield from (body for body in bodies if isinstance(body.get(name), type))
-        yield from (frame.f_locals for frame in self.frames if not _is_class_body(frame))
+        yield variables
         yield self.module
         yield vars(builtins)
         yield from bodies
@@ -107,7 +129,7 @@ def scope_of(function: Any, owner: type | None) -> Scope:
     """Return the scope of a function, with the running frames in which it was defined."""
     module = getattr(function, "__globals__", None)
     if module is None:
-        module = vars(sys.modules.get(getattr(function, "__module__", None) or "", builtins))
+        module = vars(sys.modules.get(getattr(owner or function, "__module__", None) or "", builtins))
     name = getattr(function, "__qualname__", "")
     frames = []
     frame: FrameType | None = sys._getframe() if "." in name else None
@@ -120,7 +142,7 @@ def scope_of(function: Any, owner: type | None) -> Scope:
     if owner is not None:
         classes = ({owner.__name__: owner}, *map(vars, owner.__mro__))
         own = {parameter.__name__: parameter for parameter in getattr(owner, "__type_params__", ())} | own
-    return Scope(module, own=own, classes=classes, frames=tuple(frames))
+    return Scope(module, own=own, classes=classes, enclosing=Enclosing(frames, _closure(function)))
 
 
 def own_annotations(owner: type) -> Mapping[str, Any]:
@@ -140,8 +162,24 @@ def signature_of(function: Any) -> inspect.Signature:
     return inspect.signature(function)
 
 
-def _is_class_body(frame: FrameType) -> bool:
-    return not frame.f_code.co_flags & inspect.CO_OPTIMIZED
+def _closure(function: Any) -> dict[str, Any]:
+    names = {}
+    if cells := getattr(function, "__closure__", None):
+        for name, cell in zip(function.__code__.co_freevars, cells, strict=True):
+            with contextlib.suppress(ValueError):  # The variable has no value yet.
+                names[name] = cell.cell_contents
+    return names
+
+
+def may_be_defined_later(name: str, module: Mapping[str, Any]) -> bool:
+    """Whether code of the module that is still running mentions a name, and so may go on to define it."""
+    frame: FrameType | None = sys._getframe()
+    while frame is not None:
+        code = frame.f_code
+        if frame.f_globals is module and name in (*code.co_names, *code.co_varnames, *code.co_cellvars):
+            return True
+        frame = frame.f_back
+    return False
 
 
 @functools.lru_cache(maxsize=4096)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-from needle._errors import Unfit
-from needle._schema.walk import Path, Schema
+from needle._errors import Problem, Unfit
+from needle._schema.walk import Schema
 
 Convert: TypeAlias = Callable[[Any], Any]
 
@@ -24,12 +24,18 @@ class NoMapping(Exception):
 class Unknown(NoMapping):
     """A type is not defined, though it may be later."""
 
+    def __init__(self, reason: str, name: str | None = None) -> None:
+        super().__init__(reason)
+        self.name = name
+        """The missing name, where it is known."""
+
 
 def convert_items(items: list[Any], converters: Iterable[Convert | None]) -> list[Any]:
     """Convert the items in place, and report all that fail."""
-    problems: list[tuple[Path, str]] = []
-    for index, (item, convert) in enumerate(zip(items, converters, strict=False)):
-        if convert is not None:
+    problems: list[Problem] = []
+    converter = iter(converters)
+    for index, item in enumerate(items):
+        if (convert := next(converter)) is not None:
             try:
                 items[index] = convert(item)
             except Unfit as unfit:
@@ -41,7 +47,7 @@ def convert_items(items: list[Any], converters: Iterable[Convert | None]) -> lis
 
 def convert_members(members: dict[str, Any], converters: Mapping[str, Convert]) -> dict[str, Any]:
     """Convert the members in place, and report all that fail."""
-    problems: list[tuple[Path, str]] = []
+    problems: list[Problem] = []
     for name, convert in converters.items():
         if name in members:
             try:
@@ -51,6 +57,10 @@ def convert_members(members: dict[str, Any], converters: Mapping[str, Convert]) 
     if problems:
         raise Unfit(*problems)
     return members
+
+
+def or_none(convert: Convert | None) -> Convert | None:
+    return convert and (lambda value: None if value is None else convert(value))
 
 
 def refusing(convert: Convert) -> Convert:

@@ -37,7 +37,7 @@ class Unfolding:
         self._depth += 1
         if self._depth > MAX_TYPE_DEPTH:
             raise DefinitionError(
-                f"its types are nested more than {MAX_TYPE_DEPTH} deep, which is the limit; take flatter types"
+                f"its types are nested more than {MAX_TYPE_DEPTH} deep, which is the limit; flatten them"
             )
 
     def __exit__(self, *_: object) -> None:

@@ -86,7 +86,7 @@ class Toolbox:
         return export_all(self.records, provider, strict=self.strict)
 
     def call(self, name: str, arguments: _Arguments = _NO_ARGUMENTS) -> ToolResult:
-        """Call a tool with JSON text or a mapping. Neither bad arguments nor the tool's exception is raised."""
+        """Call a tool with JSON text or a mapping. Bad arguments and the tool's exceptions are not raised."""
         try:
             caller = self._callers[name]
         except (KeyError, TypeError):
@@ -115,7 +115,7 @@ class Toolbox:
                 "give one another name with tool(..., name=...)"
             )
         if record.needs_receiver:
-            yield f"{name} is a method with no object to call it on; pass it bound, as in instance.{record.name}"
+            yield f"{name} is a method with no object to call it on; pass instance.{record.name}"
         for missing in sorted(record.injected - self.inject.keys()):
             yield f"{name} needs a value for its Injected parameter; pass inject={{{quote(missing)}: ...}}"
 

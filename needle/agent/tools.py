@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, overload
 
@@ -12,7 +11,6 @@ from needle._definitions.record import Mark, mark_of, record_of, warn_of_fallbac
 from needle._docstrings import read_docstring
 from needle._field import Field
 from needle._types.pydantic_types import is_model
-from needle._types.shapes import Unknown
 from needle._wording import type_name
 
 __all__ = ["Field", "_parse_doc", "build_schema", "pydantic_schema", "tool"]
@@ -80,19 +78,21 @@ def _decorate(target: Any, options: Options, stacklevel: int = 3) -> Any:
     if not callable(target):
         advice = f"; to name a tool, write @tool(name={target!r})" if isinstance(target, str) else ""
         raise TypeError(f"@tool takes a function or a pydantic model, not {type_name(type(target))}{advice}")
-    reading = read(target, options)
-    certain = {name: why for name, why in reading.fallbacks.items() if not _may_come_later(why)}
-    warn_of_fallbacks(reading.definition["name"], certain, stacklevel)
+    is_marked = mark_of(target) is not None and not isinstance(target, type)
+    if is_marked and options == Options():
+        return target
+    reading = read(target, options, may_wait=True)
+    warn_of_fallbacks(reading.definition["name"], reading.reasons(final_only=True), stacklevel)
 
-    is_plain = reading.outline is None or isinstance(target, type) or not has_field_defaults(reading.outline)
-    # A bound method or a builtin takes no attributes, and a second @tool must leave the first as it is.
-    is_taken = inspect.ismethod(target) or not hasattr(target, "__dict__") or mark_of(target) is not None
-    if not is_plain or (is_taken and not isinstance(target, type)):
+    # A tool that gets a second name must keep its first.
+    if is_marked or (
+        reading.outline and has_field_defaults(reading.outline) and not isinstance(target, type)
+    ):
         target = wrap(target)
-    target._needle_tool = reading.definition
+    try:
+        target._needle_tool = reading.definition
+    except (AttributeError, TypeError):  # A bound method, a builtin or a frozen object.
+        target = wrap(target)
+        target._needle_tool = reading.definition
     target._needle_mark = Mark(reading)
     return target
-
-
-def _may_come_later(reason: Exception) -> bool:
-    return isinstance(reason, Unknown)
