@@ -119,6 +119,8 @@ def _is_index(held: Mapping[str, Any]) -> bool:
 
 def _is_built_in(entry: Mapping[str, Any]) -> bool:
     """Whether this switches on a provider's own feature, such as web search, and so has no schema."""
+    if any(isinstance(held, Mapping) and held.get("type") == "object" for held in entry.values()):
+        return False  # A schema under a key that is not known.
     if isinstance(entry.get("type"), str):
         return entry["type"] not in ("function", "object")
     settings = [value for value in entry.values() if value is not None]
@@ -133,7 +135,8 @@ def _tool(entry: Mapping[str, Any], place: Place) -> ToolUnderTest:
     if not isinstance(entry.get("name"), str):
         raise ValueError(f'{_at(place)} has no "name" that is text. {_EXPECTED}')
     parameters = _first(entry, _INPUT_KEYS)
-    if parameters is None:
+    # MCP and Anthropic refuse a null schema, so there it is left for the schema check to report.
+    if parameters is None and entry.keys().isdisjoint({"inputSchema", "input_schema"}):
         if others := [key for key, value in entry.items() if key not in _PLAIN_KEYS and value is not None]:
             keys = ", ".join(map(ascii, others[:5]))
             raise ValueError(

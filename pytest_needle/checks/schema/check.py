@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from needle.inspection import format_path
-from pytest_needle.checks.documents import Document, fingerprint
 from pytest_needle.checks.rules import show, show_all
 from pytest_needle.checks.schema import meaning
 from pytest_needle.checks.schema.form import read_form
 from pytest_needle.checks.schema.limits import json_problem
 from pytest_needle.checks.schema.rules import RULES, Problem
+from pytest_needle.checks.schema.samples import sample_problems
 from pytest_needle.checks.schema.signatures import signature_problems
 from pytest_needle.records import Finding, ToolUnderTest
 
@@ -61,26 +61,9 @@ def _input_problems(tool: ToolUnderTest) -> Iterator[Problem]:
     yield from meaning.root_problems(document)
     yield from meaning.unsatisfiable_problems(document)
     yield from meaning.required_problems(document)
-    yield from _sample_problems(tool, document, is_intact=not problems)
+    yield from sample_problems(document, tool.record.reading.optional if tool.record else ())
     yield from signature_problems(tool, meaning.parameters_of(document))
     yield from meaning.vagueness_problems(document)
-
-
-def _sample_problems(tool: ToolUnderTest, document: Document, *, is_intact: bool) -> Iterator[Problem]:
-    broken = list(meaning.broken_samples(document))
-    if broken and is_intact and tool.record is not None:
-        # needle admits null for an Optional without publishing it, so such a value breaks nothing.
-        refused = {
-            fingerprint(value)
-            for _, values in meaning.broken_samples(Document(tool.accepted_schema))
-            for value in values
-        }
-        broken = [
-            (problem, values)
-            for problem, values in broken
-            if any(text in refused or "null" not in text for text in map(fingerprint, values))
-        ]
-    return (problem for problem, _ in broken)
 
 
 def _output_problems(tool: ToolUnderTest) -> Iterator[Problem]:

@@ -7,12 +7,11 @@ import json
 import re
 import warnings
 from collections.abc import Iterator
-from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from jsonschema_rs import ValidationError, ValidationErrorKind
 
-from needle.inspection import Path, Schema, validator
+from needle.inspection import Path, Schema, nearest, validator
 from pytest_needle.checks.documents import Document
 from pytest_needle.checks.rules import show
 from pytest_needle.checks.schema.limits import expansion_problem, json_problem
@@ -28,6 +27,14 @@ _ADVICE = {
     "items": "Give `items` one schema. For a tuple, list the schemas under `prefixItems`.",
     "exclusiveMinimum": "Give `exclusiveMinimum` the bound itself, as a number.",
     "exclusiveMaximum": "Give `exclusiveMaximum` the bound itself, as a number.",
+}
+# Later steps rely on these, and a metaschema does not look under the keywords of another draft.
+_SHAPES = {
+    "required": "a list of names",
+    "properties": "an object",
+    "patternProperties": "an object",
+    "dependentRequired": "an object of lists of names",
+    "allOf": "a list",
 }
 _LOCAL_ONLY = "Define it under `$defs` and refer to it as `#/$defs/NAME`. No reference is ever fetched."
 
@@ -56,6 +63,10 @@ def read_form(schema: object) -> Form:
 
 def _keyword_problems(document: Document) -> Iterator[Problem]:
     for path, node in document.nodes:
+        for keyword in _SHAPES:
+            if keyword in node and not _has_shape(keyword, node[keyword]):
+                message = f"`{keyword}` is {show(node.pop(keyword))}, which is not {_SHAPES[keyword]}."
+                yield Problem("invalid-schema", (*path, keyword), message, _advice(keyword))
         if "$ref" in node and (reason := _why_dangling(node, document)):
             message = f"The reference {show(node.pop('$ref'))} {reason}."
             yield Problem("dangling-ref", path, message, _LOCAL_ONLY)
@@ -71,6 +82,18 @@ def _keyword_problems(document: Document) -> Iterator[Problem]:
             yield Problem(
                 "media-type", path, message, "For a model that calls with JSON, take a path or a URL."
             )
+
+
+def _has_shape(keyword: str, held: object) -> bool:
+    if keyword == "required":
+        return isinstance(held, list) and all(isinstance(name, str) for name in held)
+    if keyword == "dependentRequired":
+        return isinstance(held, dict) and all(_has_shape("required", names) for names in held.values())
+    return isinstance(held, list if keyword == "allOf" else dict)
+
+
+def _advice(keyword: str) -> str:
+    return _ADVICE.get(keyword, f"Correct `{keyword}`, or remove it.")
 
 
 def _why_dangling(node: Schema, document: Document) -> str | None:
@@ -150,14 +173,12 @@ def _metaschema_problem(document: Document, place: Path, detail: str) -> Problem
     if keyword == "type" and keyword in node:
         names = node[keyword] if isinstance(node[keyword], list) else [node[keyword]]
         wrong = next((str(name) for name in names if name not in _TYPES), "").lower()
-        nearest = _PYTHON_TYPES.get(wrong) or next(iter(get_close_matches(wrong, _TYPES, 1, 0.55)), None)
-        fix = f'Write "{nearest}".' if nearest else f"Use {', '.join(_TYPES)}, each at most once."
+        meant = _PYTHON_TYPES.get(wrong) or nearest(wrong, _TYPES)
+        fix = f'Write "{meant}".' if meant else f"Use {', '.join(_TYPES)}, each at most once."
         message = f"{show(node[keyword])} is not a type of JSON Schema."
         return Problem("invalid-schema", (*path, keyword), message, fix)
     message = f"`{keyword}` is not valid JSON Schema: {detail[:200]}."
-    return Problem(
-        "invalid-schema", place, message, _ADVICE.get(keyword, f"Correct `{keyword}`, or remove it.")
-    )
+    return Problem("invalid-schema", place, message, _advice(keyword))
 
 
 def _remove(root: Schema, path: Path) -> bool:

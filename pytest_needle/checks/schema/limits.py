@@ -19,14 +19,14 @@ _MAX_BITS = 14_000
 _SHRINK = "Make the schema smaller or flatter, or split the tool."
 
 
-def json_problem(value: object, *, spare_depth: int = 0) -> Problem | None:
+def json_problem(value: object) -> Problem | None:
     """Return the first reason why a value cannot be sent as JSON, or is too large."""
     pending: list[tuple[Path, Any]] = [((), [value])]
     count = 0
     while pending:
         path, container = pending.pop()
         count += len(container)
-        if len(path) > MAX_DEPTH + spare_depth:
+        if len(path) > MAX_DEPTH:
             return _too_large(f"It is nested more than {MAX_DEPTH} levels deep, which is the limit.")
         if count > MAX_VALUES:
             return _too_large(f"It holds more than {MAX_VALUES:,} values, which is the limit.")

@@ -4,27 +4,23 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
-from difflib import get_close_matches
-from typing import Any, NamedTuple
+from typing import Any
 
 from jsonschema_rs.canonical import Satisfiability, UnsatisfiableReason, find_unsatisfiable
 
-from needle.inspection import Path, Schema, children, closed, validator
+from needle.inspection import Path, Schema, children, closed, nearest
 from pytest_needle.checks.documents import ANNOTATIONS, CANONICAL_OPTIONS, Document, as_dict, canonical
-from pytest_needle.checks.rules import show, show_all
+from pytest_needle.checks.rules import show
 from pytest_needle.checks.schema.rules import Problem
 
 # The subschemas of these keywords describe the same value as their parent.
 _IN_PLACE = frozenset(
     {"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas", "dependencies"}
 )
-_TYPING = frozenset({"type", "enum", "const", "$ref", "$dynamicRef", "anyOf", "oneOf", "allOf", "properties"})
+_TYPING = frozenset(
+    {"type", "enum", "const", "$ref", "$dynamicRef", "anyOf", "oneOf", "allOf", "not", "properties"}
+)
 _CONTENTS = frozenset({"items", "prefixItems", "contains", "unevaluatedItems", "enum", "const", "$ref"})
-_SAMPLES = {
-    "default": ("bad-default", "default"),
-    "examples": ("bad-example", "example"),
-    "enum": ("bad-enum", "enum member"),
-}
 
 
 def parts(node: Schema, document: Document) -> list[Schema]:
@@ -72,7 +68,7 @@ def unsatisfiable_problems(document: Document) -> Iterator[Problem]:
     empty = {
         path: (node, reasons[pointer])
         for path, node in (document.nodes if reasons else ())
-        if (pointer := _pointer(path)) in reasons and (not path or node.get("not") not in ({}, True))
+        if (pointer := _pointer(path)) in reasons and not (path and _forbids(node))
     }
     outer = {path[:length] for path in empty for length in range(len(path))}
     identities = {id(node) for node, _ in empty.values()}
@@ -83,13 +79,41 @@ def unsatisfiable_problems(document: Document) -> Iterator[Problem]:
         if path not in outer and not (path and id(document.target(node)) in identities - {id(document.root)})
     ]
     yield from innermost
-    # Two causes escape that search: endless recursion, and more keys asked for than are declared.
-    is_subtle = any("$ref" in node or "minProperties" in node for _, node in document.nodes)
-    if not innermost and (empty or (is_subtle and admits_no_call(document))):
-        message = (
-            "No call fits the schema: a part requires itself without end, or more keys than it declares."
-        )
-        yield Problem("unsatisfiable", (), message, "Make the recursive part optional, or lower the count.")
+    if innermost:
+        return
+    endless = _endless(document)
+    for path in endless:
+        message = "No value fits: the schema requires itself, without end."
+        yield Problem("unsatisfiable", path, message, "Make the recursive part optional.")
+    # Only a count of keys can be met by a schema and not by the same one closed.
+    has_count = any("minProperties" in node for _, node in document.nodes)
+    if not endless and (empty or (has_count and admits_no_call(document))):
+        yield Problem("unsatisfiable", (), "No call with only the declared keys fits the schema.", fix)
+
+
+def _endless(document: Document) -> list[Path]:
+    """Return where the definitions stand that only a value of infinite depth could meet."""
+    targets = {node["$ref"]: document.target(node) for _, node in document.nodes if "$ref" in node}
+    if not targets:
+        return []
+    with contextlib.suppress(ValueError):
+        whole = canonical(document.root)
+        # A definition that admits nothing is folded away, so one that is missing here is looked at alone.
+        forms = whole.definitions() | {"#": whole}
+        empty = {
+            id(target)
+            for address, target in (targets | {"#": document.root}).items()
+            if isinstance(target, dict)
+            and not _forbids(target)
+            and (forms.get(address) or canonical(document.standalone(target))).satisfiability()
+            == Satisfiability.NO
+        }
+        return [path for path, node in document.nodes if id(node) in empty][-1:]
+    return []
+
+
+def _forbids(node: Schema) -> bool:
+    return node.get("not") in ({}, True)
 
 
 def _pointer(path: Path) -> str:
@@ -104,62 +128,6 @@ def _contradiction(path: Path, node: Schema, reason: UnsatisfiableReason) -> str
     blamed = [key for key in node if key in keywords] or [key for key in node if key not in ANNOTATIONS]
     listed = ", ".join(f"{key} {show(node[key])}" for key in blamed)
     return f"No {'value' if path else 'call'} can meet all of: {listed}."
-
-
-class _Claim(NamedTuple):
-    """Values that a schema offers as its own."""
-
-    path: Path
-    keyword: str
-    values: list[Any]
-    schema: Schema
-
-
-def broken_samples(document: Document) -> Iterator[tuple[Problem, list[Any]]]:
-    """Yield each default, list of examples or enum that breaks its own schema, with the values that do."""
-    claims = {str(number): claim for number, claim in enumerate(_claims(document))}
-    if not claims:
-        return
-    # One validator serves all the claims, since compiling costs far more than validating.
-    rules = {"properties": {key: {"items": claim.schema} for key, claim in claims.items()}}
-    try:
-        checker = validator(document.standalone(rules), offsets_optional=True)
-    except ValueError:
-        if not any("$ref" in node or "$dynamicRef" in node for _, node in document.nodes):
-            raise
-        return
-    for key, claim in claims.items():
-        if checker.is_valid({key: claim.values}):
-            continue
-        wrong = [value for value in claim.values if not checker.is_valid({key: [value]})]
-        reason = next(checker.iter_errors({key: wrong[:1]})).message[:200]
-        rule, noun = _SAMPLES[claim.keyword]
-        subject = (
-            f"{noun} {show_all(wrong)} breaks its"
-            if len(wrong) == 1
-            else f"{noun}s {show_all(wrong)} break their"
-        )
-        message = f"The {subject} own schema: {reason}."
-        yield Problem(rule, (*claim.path, claim.keyword), message, f"Change the {noun} or the schema."), wrong
-
-
-def _claims(document: Document) -> Iterator[_Claim]:
-    required: set[Path] = set()
-    for path, node in document.nodes:
-        if isinstance(node.get("required"), list):
-            required.update((*path, "properties", name) for name in node["required"])
-        for keyword in _SAMPLES:
-            if keyword not in node:
-                continue
-            values = [node[keyword]] if keyword == "default" else node[keyword]
-            if not isinstance(values, list):
-                continue  # Draft 4 has no `examples`, so it may hold anything.
-            # A null default means "may be left out". `nullable` is how OpenAPI's dialect admits null.
-            if node.get("nullable") is True or (keyword == "default" and path not in required):
-                values = [value for value in values if value is not None]
-            if values:
-                schema = {**node, "enum": values} if keyword == "enum" else node
-                yield _Claim(path, keyword, values, schema)
 
 
 def required_problems(document: Document) -> Iterator[Problem]:
@@ -178,24 +146,21 @@ def required_problems(document: Document) -> Iterator[Problem]:
         group = declared[id(whole)]
         names = {name for part in group for name in part.get("properties", ())}
         is_mapping = any(
-            "patternProperties" in p or isinstance(p.get("additionalProperties"), dict) for p in group
+            "patternProperties" in part or (not names and isinstance(part.get("additionalProperties"), dict))
+            for part in group
         )
         # A fragment with no type and no properties may be meant to join others, through a reference.
         is_fragment = not names and "type" not in whole and whole is not document.root
         for name in () if is_mapping or is_fragment else (name for name in unknown if name not in names):
-            nearest = get_close_matches(name, names, 1) if len(unknown) < 10 else []
-            fix = (
-                f"Did you mean {show(nearest[0])}?"
-                if nearest
-                else "Declare it, or take it out of `required`."
-            )
+            meant = nearest(name, names) if len(unknown) < 10 else None
+            fix = f"Did you mean {show(meant)}?" if meant else "Declare it, or take it out of `required`."
             message = f"`required` names {show(name)}, which is not among the properties."
             yield Problem("unknown-required", (*path, "required"), message, fix)
 
 
 def vagueness_problems(document: Document) -> Iterator[Problem]:
     for name, schema in parameters_of(document).items():
-        if schema is not False and _TYPING.isdisjoint(as_dict(schema)) and "not" not in as_dict(schema):
+        if schema is not False and _TYPING.isdisjoint(as_dict(schema)):
             message = f"The parameter {show(name)} has no type, so some clients send every value as text."
             yield Problem("untyped-parameter", ("properties", name), message, "Give it a type.")
     for path, node in document.nodes:

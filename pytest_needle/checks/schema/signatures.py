@@ -5,10 +5,9 @@ from __future__ import annotations
 import inspect
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from difflib import get_close_matches
 from typing import Any
 
-from needle.inspection import read_docstring
+from needle.inspection import nearest, read_docstring
 from pytest_needle.checks.rules import show
 from pytest_needle.checks.schema.rules import Problem
 from pytest_needle.records import ToolUnderTest
@@ -83,8 +82,8 @@ def _docstring_problems(
         # "None" stands in the section of a function that takes nothing.
         is_name = name.isidentifier() and name not in ("None", "self", "cls")
         if is_name and name not in parameters and name not in properties:
-            nearest = get_close_matches(name, skipped, 1)
-            fix = f"Did you mean {show(nearest[0])}?" if nearest else "Take it out of the docstring."
+            meant = nearest(name, skipped)
+            fix = f"Did you mean {show(meant)}?" if meant else "Take it out of the docstring."
             message = f"The docstring describes {show(name)}, which is not a parameter."
             yield Problem("phantom-parameter", (), message, fix)
     for name in skipped:

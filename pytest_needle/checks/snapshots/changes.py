@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from needle.inspection import Schema, closed, transform
-from pytest_needle.checks.documents import WORDING, as_dict, fingerprint
+from needle.inspection import Schema, closed
+from pytest_needle.checks.documents import ANNOTATIONS, WORDING, as_dict, fingerprint
 from pytest_needle.checks.rules import show
 from pytest_needle.checks.schema.form import read_form
 from pytest_needle.checks.snapshots import phrases
 from pytest_needle.checks.snapshots.contents import Contract
 from pytest_needle.checks.snapshots.verdicts import LABELS, Change, Judge
-from pytest_needle.checks.snapshots.views import without
+from pytest_needle.checks.snapshots.views import stripped
 
 # The annotations that are for people to look at. Any other may change how a client treats the tool.
 _DISPLAY = frozenset({"title", "display_title", "icons"})
+_NO_PARAMETERS: Any = {"type": "object", "properties": {}}
 
 
 def changes(old: Contract, new: Contract) -> list[Change]:
@@ -37,10 +38,15 @@ def _label_changes(old: Contract, new: Contract) -> Iterator[Change]:
 
 
 def _input_changes(old: Contract, new: Contract) -> list[Change]:
-    if not _differ([old.parameters, old.accepted], [new.parameters, new.accepted]):
+    if not _differ([old.parameters, old.accepts_null], [new.parameters, new.accepts_null]):
         return []
-    (before, was_sound), (after, is_sound) = _accepted(old), _accepted(new)
-    found = Judge(before, after, is_output=False, is_sound=was_sound and is_sound).changes()
+    # A definition whose schema is null has no parameters. The schema check is where that is a fault.
+    before, after = (_NO_PARAMETERS if side.parameters is None else side.parameters for side in (old, new))
+    forms = read_form(before), read_form(after)
+    if all(form.document is not None for form in forms):
+        before, after = _accepted(before, old.accepts_null), _accepted(after, new.accepts_null)
+    is_sound = not any(form.problems for form in forms)
+    found = Judge(as_dict(before), as_dict(after), is_output=False, is_sound=is_sound).changes()
     return found + _rewriting(old.parameters, new.parameters, found, "The schema", None)
 
 
@@ -51,32 +57,33 @@ def _output_changes(old: Contract, new: Contract) -> list[Change]:
     if before is None:
         return [Change("compatible", "The tool now has an output schema.", "output")]
     if after is None:
-        is_free = not _differ(_constraints(before), {})
+        is_free = not _differ(stripped(before, ANNOTATIONS), {})
         message = "The tool no longer has an output schema, so its result may hold anything."
         return [Change("compatible" if is_free else "breaking", message, "output")]
     found = Judge(as_dict(before), as_dict(after), is_output=True, is_sound=False).changes()
     return found + _rewriting(before, after, found, "The output schema", "output")
 
 
-def _accepted(contract: Contract) -> tuple[Schema, bool]:
-    """Return what "valid" means for a contract, and whether calls can be validated against that."""
-    if contract.accepted is not None:
-        return as_dict(contract.accepted), not read_form(contract.accepted).problems
-    problems, document = read_form(contract.parameters)
-    return as_dict(contract.parameters) if document is None else closed(contract.parameters), not problems
+def _accepted(schema: Schema, accepts_null: list[str]) -> Schema:
+    """Rebuild what "valid" means for a tool from its snapshot."""
+    if accepts_null and "properties" in schema:
+        properties = {
+            name: {"anyOf": [held, {"type": "null"}]} if name in accepts_null else held
+            for name, held in schema["properties"].items()
+        }
+        schema = schema | {"properties": properties}
+    return closed(schema)
 
 
 def _rewriting(before: Any, after: Any, found: list[Change], subject: str, path: str | None) -> list[Change]:
     """Report a difference that belongs to no place in a value, such as a renamed definition."""
-    if all(change.label == "wording" for change in found) and _differ(*map(_constraints, (before, after))):
+    reported = ANNOTATIONS if found else WORDING
+    is_unreported = all(change.label == "wording" for change in found)
+    if is_unreported and _differ(stripped(before, reported), stripped(after, reported)):
         return [Change("compatible", f"{subject} is written differently, and admits what it did.", path)]
     if not found and _differ(before, after):
         return [Change("wording", f"{subject} has other wording in one of its parts.", path)]
     return []
-
-
-def _constraints(schema: Any) -> Schema:
-    return transform(as_dict(schema), lambda _, node: without(node, WORDING))
 
 
 def _differ(before: object, after: object) -> bool:

@@ -183,7 +183,7 @@ def _upgrade_note(old: Source, new: Source) -> str:
     before, after = (f"{source.framework} {source.framework_version or ''}".strip() for source in (old, new))
     if before == after or not old.framework:
         return ""
-    return f" The snapshot was taken with {before} and this run has {after}, which may write schemas differently."
+    return f" The snapshot was taken with {before} and this run has {after}: upgrades rewrite schemas."
 
 
 def _command(target: str) -> str:

@@ -8,14 +8,16 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from needle.inspection import closed, walk
+from needle.inspection import walk
 from pytest_needle.checks.documents import fingerprint
 from pytest_needle.checks.schema.limits import json_problem
+from pytest_needle.checks.schema.rules import Problem
 from pytest_needle.records import ToolUnderTest
 from pytest_needle.storage import StorageError, read_versioned, write_versioned
 
 FORMAT = 1
 _SETS = ("required", "enum", "type")
+_KINDS = {"name": str, "parameters": object, "annotations": dict, "accepts_null": list, "source": dict}
 _BLANK_LINE = re.compile(r"^[ \t]+$", re.MULTILINE)
 
 
@@ -27,8 +29,8 @@ class Contract(NamedTuple):
     parameters: Any
     output_schema: Any
     annotations: dict[str, Any]
-    accepted: Any = None
-    """The accepted schema, where closing `parameters` does not give it."""
+    accepts_null: list[str]
+    """The parameters that admit null without publishing it, as needle's Optional ones do."""
 
 
 class Source(NamedTuple):
@@ -55,53 +57,60 @@ def take(tool: ToolUnderTest, target: str) -> Snapshot:
     fields += [tool.output_schema, dict(tool.annotations)]
     if problem := next(filter(None, map(json_problem, fields)), None):
         raise NotJson(problem.message)
-    if tool.record is not None and tool.accepted_schema != closed(tool.parameters):
-        fields.append(tool.accepted_schema)
+    fields.append(list(tool.record.reading.optional) if tool.record is not None else [])
     contract = evened(Contract(*json.loads(json.dumps(fields))))
     return Snapshot(contract, Source(target, tool.id, tool.framework, tool.framework_version))
 
 
 def write(path: Path, snapshot: Snapshot) -> None:
     fields = snapshot.contract._asdict()
-    if fields["accepted"] is None:
-        del fields["accepted"]
+    if not fields["accepts_null"]:
+        del fields["accepts_null"]
     source = {key: value for key, value in snapshot.source._asdict().items() if value}
     write_versioned(path, FORMAT, {**fields, "source": source})
 
 
 def read(path: Path) -> Snapshot:
     """Raises FileNotFoundError, or StorageError for a file that is not a whole snapshot."""
-    data = read_versioned(path, FORMAT)
-    fields = {"annotations": {}, "source": {}} | data
-    for key, kind in (("name", str), ("parameters", object), ("annotations", dict), ("source", dict)):
+    optional: dict[str, Any] = {
+        "description": None,
+        "output_schema": None,
+        "annotations": {},
+        "accepts_null": [],
+        "source": {},
+    }
+    fields = optional | read_versioned(path, FORMAT)
+    for key, kind in _KINDS.items():
         if key not in fields or not isinstance(fields[key], kind):
             raise StorageError(f'{path} is not a whole snapshot: its "{key}" is missing or of the wrong type')
+    if problem := json_problem([fields["name"], fields["source"]]):
+        raise _damaged(path, problem)
     source = {key: held for key in Source._fields if isinstance(held := fields["source"].get(key), str)}
-    return Snapshot(Contract(*map(fields.get, Contract._fields)), Source(**source))
+    return Snapshot(Contract(*(fields[key] for key in Contract._fields)), Source(**source))
+
+
+def _damaged(path: Path, problem: Problem) -> StorageError:
+    return StorageError(f"{path} is not a whole snapshot. {problem.message.rstrip('.')}")
 
 
 def is_same(stored: Contract, current: Contract) -> bool:
     """The quick test, which an untouched file of an unchanged tool passes."""
     try:
-        return stored == current and fingerprint(stored) == fingerprint(current)
+        return stored == current and fingerprint(list(stored)) == fingerprint(list(current))
     except (ValueError, RecursionError):
         return False
 
 
 def checked(path: Path, contract: Contract) -> Contract:
     """Even out a contract from a file, which a person or a formatter may have edited."""
-    # Closing a schema may nest it a little deeper than the limit for what a tool publishes.
-    problems = (
-        json_problem(held, spare_depth=64 * (key == "accepted")) for key, held in contract._asdict().items()
-    )
-    if problem := next(filter(None, problems), None):
-        raise StorageError(f"{path} is not a whole snapshot. {problem.message.rstrip('.')}")
+    if problem := next(filter(None, map(json_problem, contract)), None):
+        raise _damaged(path, problem)
     return evened(contract)
 
 
 def evened(contract: Contract) -> Contract:
     """Sort what has no order and even out line ends and indentation. The schemas are changed in place."""
-    for schema in (contract.parameters, contract.output_schema, contract.accepted):
+    for schema in (contract.parameters, contract.output_schema):
         for _, node in walk(schema) if isinstance(schema, dict) else ():
             for keyword in _SETS:
                 if isinstance(members := node.get(keyword), list):
@@ -110,7 +119,9 @@ def evened(contract: Contract) -> Contract:
                 del node["required"]
             if "description" in node:
                 node["description"] = _even_text(node["description"])
-    return contract._replace(description=_even_text(contract.description))
+    return contract._replace(
+        description=_even_text(contract.description), accepts_null=sorted(contract.accepts_null, key=_rank)
+    )
 
 
 def _rank(value: object) -> tuple[int, Any]:

@@ -14,7 +14,15 @@ from typing import Any, Literal, NamedTuple
 from needle.inspection import Schema
 from pytest_needle.checks.documents import ANNOTATIONS, WORDING, Document, Node, fingerprint
 from pytest_needle.checks.snapshots import phrases
-from pytest_needle.checks.snapshots.views import annotations_of, essence, is_one_type, match, view, without
+from pytest_needle.checks.snapshots.views import (
+    annotations_of,
+    essence,
+    flattened,
+    is_one_type,
+    match,
+    view,
+    without,
+)
 
 # With one of these, parts that are each harmless can together refuse a value.
 _ENTANGLING = frozenset({"oneOf", "patternProperties", "unevaluatedProperties", "unevaluatedItems"})
@@ -64,7 +72,7 @@ _NOTHING = Demand(False, True)
 
 @dataclass(frozen=True, eq=False)
 class Edit:
-    kind: Literal["wording", "default", "removal", "constraint", "interplay"]
+    kind: Literal["wording", "default", "removal", "constraint", "interplay", "nullable", "not nullable"]
     pair: Pair
     text: str
     """Goes on from the name of the place, as in "is now required"."""
@@ -111,7 +119,7 @@ class Comparison:
         if not _ENTANGLING.isdisjoint(old.keys() | new.keys()):
             text = "changed in a way that affects how its parts combine"
             yield Edit("interplay", pair, text, Demand(pair.old, pair.new), Demand(pair.new, pair.old))
-        if ("anyOf" in old) != ("anyOf" in new) and {"anyOf"} in (old.keys(), new.keys()):
+        if _is_union_of(old, new) or _is_union_of(new, old):
             # Any schema is a union of one branch. So `T` to `T | None` reads as one more alternative.
             old, new = (old, {"anyOf": [pair.new]}) if "anyOf" in old else ({"anyOf": [pair.old]}, new)
         # Each of these takes the keywords that it deals with out of both views.
@@ -185,17 +193,25 @@ class Comparison:
             if not (isinstance(old.get(keyword), list) and isinstance(new.get(keyword), list)):
                 continue
             before, after = old.pop(keyword), new.pop(keyword)
+            if keyword == "anyOf":
+                before, after = flattened(before, self.old), flattened(after, self.new)
             matched, lost, gained = match(before, self.old, after, self.new)
             is_described = keyword == "anyOf" and (is_one_type(before) or is_one_type(after))
             yield from (Pair(a, b, pair, is_described_above=is_described) for a, b in matched)
             for branch in lost:
-                text = f"lost an alternative: {phrases.alternative(view(branch, self.old)[0])}"
+                text = phrases.alternative(view(branch, self.old)[0], is_lost=True)
                 yield Edit("constraint", pair, text, keeps_old=Demand(branch, {"anyOf": after}))
             for branch in gained:
-                text = f"gained an alternative: {phrases.alternative(view(branch, self.new)[0])}"
+                text = phrases.alternative(view(branch, self.new)[0], is_lost=False)
                 yield Edit("constraint", pair, text, adds_none=Demand(branch, {"anyOf": before}))
 
     def _own_keywords(self, pair: Pair, old: Schema, new: Schema) -> Iterator[Edit]:
+        # OpenAPI's way to admit null means nothing to a validator, so no proof can be had either way.
+        was, is_now = (side.pop("nullable", None) is True for side in (old, new))
+        if is_now and not was:
+            yield Edit("nullable", pair, "is now marked nullable")
+        elif was and not is_now and self._is_required(pair) != (False, True):
+            yield Edit("not nullable", pair, "is no longer marked nullable")
         changed = [
             keyword
             for keyword in sorted(old.keys() | new.keys(), key=lambda keyword: (keyword != "type", keyword))
@@ -219,7 +235,13 @@ def _items(pair: Pair, old: Schema, new: Schema) -> Iterator[Pair]:
         yield Pair(old.pop("items", True), new.pop("items", True), pair, Step("items", count))
 
 
+def _is_union_of(union: Schema, other: Schema) -> bool:
+    return union.keys() == {"anyOf"} and "anyOf" not in other and not isinstance(other.get("type"), list)
+
+
 def _may_be(kind: str, node: Schema) -> bool:
+    if "enum" in node or "const" in node:
+        return False  # Its values are listed, so it is compared as a whole.
     named = node.get("type", kind)
     return named == kind or (isinstance(named, list) and kind in named)
 

@@ -6,6 +6,7 @@ import contextlib
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain, count
 from pathlib import Path
 
 from pytest_needle.checks.snapshots import contents
@@ -67,11 +68,10 @@ class Shelf:
                     del free[name]
         taken = set(existing)
         for tool in (tool for tool in tools if tool not in homes):
-            base, number = f"{stem}{_NAMESAKE}{file_name(tool.id or 'tool')}", 1
-            while (name := f"{base}{f'{_NAMESAKE}{number}' * (number > 1)}.json") in taken:
-                number += 1
-            taken.add(name)
-            homes[tool] = name
+            base = f"{stem}{_NAMESAKE}{file_name(tool.id or 'tool')}"
+            names = chain([f"{base}.json"], (f"{base}{_NAMESAKE}{number}.json" for number in count(2)))
+            homes[tool] = next(name for name in names if name not in taken)
+            taken.add(homes[tool])
         return homes
 
 

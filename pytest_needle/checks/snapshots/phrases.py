@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from os.path import commonprefix
+from itertools import takewhile
 
 from needle.inspection import Schema, children
 from pytest_needle.checks.documents import ANNOTATIONS, fingerprint
@@ -22,10 +22,12 @@ def keyword_changes(keywords: Sequence[str], old: Schema, new: Schema) -> str:
 
 def _keyword_change(keyword: str, old: Schema, new: Schema) -> str:
     name = keyword if keyword.isidentifier() else show(keyword)
-    if keyword not in old:
-        return f"now has {name} {show(new[keyword])}"
-    if keyword not in new:
-        return f"no longer has {name} {show(old[keyword])}"
+    if keyword not in old or keyword not in new:
+        verb, held = ("now", new[keyword]) if keyword in new else ("no longer", old[keyword])
+        if keyword == "enum" and isinstance(held, list):
+            return f"is {verb} limited to {show_all(held)}"
+        is_long = any(children({keyword: held})) and show(held).endswith("...")
+        return f"{verb} has a rule under {name}" if is_long else f"{verb} has {name} {show(held)}"
     before, after = old[keyword], new[keyword]
     if keyword == "enum" and isinstance(before, list) and isinstance(after, list):
         changes = (("lost", _missing(before, after)), ("gained", _missing(after, before)))
@@ -48,17 +50,19 @@ def rewording(label: str, before: object, after: object) -> str:
         return f"no longer has the {label} {show(before)}"
     if isinstance(before, str) and isinstance(after, str):
         # Long texts are shown from just before the first difference.
-        start = before.rfind(" ", 0, max(0, len(commonprefix([before, after])) - _CONTEXT)) + 1
-        start = max(start, len(commonprefix([before, after])) - 2 * _CONTEXT)
+        same = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(before, after, strict=False)))
+        start = max(before.rfind(" ", 0, max(0, same - _CONTEXT)) + 1, same - 2 * _CONTEXT)
         if start > 0:
             before, after = f"...{before[start:]}", f"...{after[start:]}"
     return f"changed its {label} from {show(before)} to {show(after)}"
 
 
-def alternative(keywords: Schema) -> str:
+def alternative(keywords: Schema, *, is_lost: bool) -> str:
     constraints = {key: held for key, held in keywords.items() if key not in ANNOTATIONS}
-    if constraints.keys() == {"type"} and isinstance(constraints["type"], str):
-        return constraints["type"]
+    if constraints == {"type": "null"}:
+        return "no longer admits null" if is_lost else "now admits null"
     if isinstance(properties := constraints.get("properties"), dict) and properties:
-        return f"an object with {show_all(list(properties))}"
-    return show(constraints)
+        name = f"an object with {show_all(list(properties))}"
+    else:
+        name = show(constraints["type"] if constraints.keys() == {"type"} else constraints)
+    return f"{'lost' if is_lost else 'gained'} an alternative: {name}"

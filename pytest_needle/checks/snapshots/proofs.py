@@ -15,8 +15,9 @@ import jsonschema
 from referencing import Registry
 
 from needle.inspection import Schema, validator
-from pytest_needle.checks.documents import Node, canonical
+from pytest_needle.checks.documents import Document, Node, canonical
 from pytest_needle.checks.snapshots.edits import Comparison, Demand, Pair
+from pytest_needle.checks.snapshots.views import view
 from pytest_needle.fuzz.strategies import sample, values
 
 _FEW = 8
@@ -29,9 +30,12 @@ class Prover:
         self._old, self._new = comparison.old, comparison.new
         # A call is a proof only if needle's own validator and the independent one agree on it.
         roots = self._old.root, self._new.root
-        self._judges = [[validator(root).is_valid for root in roots], [_second_opinion(r) for r in roots]]
+        self._judges: list[list[Callable[[Any], bool]]] = [
+            [validator(root).is_valid for root in roots],
+            [_second_opinion(r) for r in roots],
+        ]
         self._simplest: dict[tuple[int, ...], list[Any]] = {}
-        self._checks: dict[Pair, Callable[[Any], bool]] = {}
+        self._checks: dict[tuple[int, int], Callable[[Any], bool]] = {}
 
     def prove(self, pair: Pair, demand: Demand) -> dict[str, Any] | None:
         """Return arguments that break the demand at this place, or None if none were found."""
@@ -49,12 +53,14 @@ class Prover:
         nodes = _governing(pair)
         if demand.values is not pair.old:
             nodes = [demand.values, *nodes]
-        rule = self._new.standalone(demand.rule) if demand.rule is not self._new.root else self._new.root
+        rule = _alone(demand.rule, self._new)
         meets_rule = validator(rule).is_valid
         yield from (
             value for value in self._simplest_of(nodes) if value is not None and not meets_rule(value)
         )
         schema = self._schema_of(nodes)
+        choices = view(demand.values, self._old)[0].get("enum", ())
+        yield from (value for value in choices if not meets_rule(value))
         with contextlib.suppress(ValueError):
             difference: Any = canonical(schema).subtract(canonical(rule)).to_json_schema()
             yield from (value for value in _draw(difference, _FEW) if not meets_rule(value))
@@ -63,30 +69,40 @@ class Prover:
     def _wrapped(self, pair: Pair, value: Any) -> list[Any]:
         """Return a list of the one call that holds the value at this place, or an empty one."""
         for inner in pair.lineage():
-            if inner.parent is not None and inner.step is not None:
-                containers = self._containers(inner.parent, inner.step.key, value)
-                if not containers:
+            if inner.parent is None:
+                break
+            if inner.step is None:
+                # If another branch takes the value in, this edit is not what refuses it.
+                if self._fits(inner.parent.new, self._new, value):
                     return []
+            elif containers := self._containers(inner.parent, inner.step.key, value):
                 value = containers[0]
+            else:
+                return []
         return [value]
 
     def _containers(self, pair: Pair, key: str | int, value: Any) -> list[Any]:
         nodes = _governing(pair)
-        if pair not in self._checks:
-            self._checks[pair] = validator(self._schema_of(nodes)).is_valid
         # Putting the value into the simplest container nearly always works, and costs next to nothing.
         for base in self._simplest_of(nodes):
-            if isinstance(key, str) and isinstance(base, dict) and self._checks[pair](base | {key: value}):
-                return [base | {key: value}]
-            if isinstance(key, int) and isinstance(base, list) and key <= len(base):
-                items = [*base[:key], value, *base[key + 1 :]]
-                if self._checks[pair](items):
-                    return [items]
+            container: Any = None
+            if isinstance(key, str) and isinstance(base, dict):
+                container = base | {key: value}
+            elif isinstance(key, int) and isinstance(base, list) and key <= len(base):
+                container = [*base[:key], value, *base[key + 1 :]]
+            if container and all(self._fits(node, self._old, container) for node in nodes):
+                return [container]
         if isinstance(key, str):
-            holding = {"type": "object", "required": [key], "properties": {key: {"const": value}}}
+            holding: Schema = {"type": "object", "required": [key], "properties": {key: {"const": value}}}
         else:
             holding = {"type": "array", "minItems": key + 1, "prefixItems": [*[True] * key, {"const": value}]}
         return _draw(self._schema_of([*nodes, holding]), 1)
+
+    def _fits(self, node: Node, document: Document, value: Any) -> bool:
+        key = id(node), id(document)
+        if key not in self._checks:
+            self._checks[key] = validator(_alone(node, document)).is_valid
+        return self._checks[key](value)
 
     def _simplest_of(self, nodes: list[Node]) -> list[Any]:
         key = tuple(map(id, nodes))
@@ -97,9 +113,12 @@ class Prover:
         return self._simplest[key]
 
     def _schema_of(self, nodes: list[Node]) -> Schema:
-        if len(nodes) == 1 and nodes[0] is self._old.root:
-            return self._old.root
-        return self._old.standalone(nodes[0] if len(nodes) == 1 else {"allOf": nodes})
+        return _alone(nodes[0] if len(nodes) == 1 else {"allOf": nodes}, self._old)
+
+
+def _alone(node: Node, document: Document) -> Schema:
+    """The root needs no rewriting, so it works even with references that a part could not take along."""
+    return document.root if node is document.root else document.standalone(node)
 
 
 def _governing(pair: Pair) -> list[Node]:
@@ -121,7 +140,7 @@ def _draw(schema: Node, count: int) -> list[Any]:
 
 
 def _second_opinion(schema: Schema) -> Callable[[Any], bool]:
-    """Validate with `jsonschema`, lending it needle's reading of formats and of patterns that Python lacks."""
+    """Validate with `jsonschema`, lending it needle's formats, and the patterns that Python lacks."""
     dialect = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
 
     def lent(keyword: str) -> Callable[..., Iterator[jsonschema.ValidationError]]:

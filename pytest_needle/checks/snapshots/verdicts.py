@@ -7,11 +7,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from jsonschema_rs import CanonicalSchema
-from jsonschema_rs.canonical import Containment
+from jsonschema_rs.canonical import Containment, EnumView
 
-from needle.inspection import Schema, format_path
-from pytest_needle.checks.documents import Document, Node, canonical, fingerprint
+from needle.inspection import Schema, format_path, validator
+from pytest_needle.checks.documents import ANNOTATIONS, Document, Node, canonical, fingerprint
 from pytest_needle.checks.snapshots.edits import Comparison, Demand, Edit, Pair, Step
+from pytest_needle.checks.snapshots.views import stripped
 
 if TYPE_CHECKING:
     from pytest_needle.checks.snapshots.proofs import Prover
@@ -67,15 +68,16 @@ class Judge:
             return Change(
                 "breaking", f"{sentence} A call that leaves it out may now do something else.", path
             )
+        if edit.kind == ("nullable" if self._is_output else "not nullable"):
+            return Change("breaking", f"{sentence} {_UNDECIDED}", path)
         demand = edit.adds_none if self._is_output else edit.keeps_old
         holds = self._holds(demand)
-        # A call that names a lost parameter no longer does what it did, even if other keys are let through.
-        is_lost = edit.kind == "removal" and not self._is_output
-        if not is_lost and (holds or self._is_excused(edit.pair)):
-            return Change("compatible", sentence, path)
         proof = None if holds else self._prove(edit.pair, demand)
-        if proof is not None or is_lost:
+        # A call that names a lost parameter no longer does what it did, even if other keys are let through.
+        if proof is not None or (edit.kind == "removal" and not self._is_output):
             return Change("breaking", sentence, path, proof)
+        if holds or self._is_excused(edit.pair):
+            return Change("compatible", sentence, path)
         if self._is_output and holds is False:
             return Change("breaking", f"{sentence} The result may hold what it could not before.", path)
         return Change("breaking", f"{sentence} {_UNDECIDED}", path)
@@ -126,7 +128,7 @@ class Judge:
             form: CanonicalSchema | str | None = None
             with contextlib.suppress(ValueError):
                 is_whole = node is document.root and not document.is_self_contained
-                schema = document.root if is_whole else document.standalone(node)
+                schema = stripped(node, ANNOTATIONS) if is_whole else document.standalone(node)
                 form = fingerprint(schema)
                 form = canonical(schema)
             self._forms[key] = node, form  # Holding the node keeps its id from being used again.
@@ -152,7 +154,8 @@ class Judge:
         if not place:
             return "the result" if self._is_output else "the argument object"
         steps = (_ANY_PART.get(step.keyword) or format_path(("_", step.key))[1:] for step in place)
-        return f"{'the result field' if self._is_output else 'the parameter'} `{''.join(steps).removeprefix('.')}`"
+        noun = "the result field" if self._is_output else "the parameter"
+        return f"{noun} `{''.join(steps).removeprefix('.')}`"
 
     def _path(self, place: tuple[Step, ...]) -> str | None:
         steps = (part for step in place for part in (step[:1] if step.keyword in _ANY_PART else step))
@@ -164,6 +167,9 @@ def _covers(rule: CanonicalSchema | str | None, values: CanonicalSchema | str | 
         return True
     if isinstance(rule, CanonicalSchema) and isinstance(values, CanonicalSchema):
         with contextlib.suppress(ValueError):
+            if isinstance(choices := values.view(), EnumView):  # `covers` takes seconds over thousands.
+                schema: Any = rule.to_json_schema()
+                return all(map(validator(schema).is_valid, choices.values))
             answer = rule.covers(values)
             return answer == Containment.YES if isinstance(answer, Containment) else None
     return None

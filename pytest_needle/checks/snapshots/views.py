@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Container
 
-from needle.inspection import Schema
+from needle.inspection import Schema, transform
 from pytest_needle.checks.documents import ANNOTATIONS, BOOKKEEPING, Document, Node, as_dict, fingerprint
 
 
@@ -13,8 +13,13 @@ def without(node: Schema, keywords: Container[str]) -> Schema:
     return {key: held for key, held in node.items() if key not in keywords}
 
 
+def stripped(node: Node, keywords: Container[str]) -> Schema:
+    """Return a copy in which no subschema has these keywords."""
+    return transform(as_dict(node), lambda _, part: without(part, keywords))
+
+
 def view(node: Node, document: Document) -> tuple[Schema, Node]:
-    """Return a copy of a node's keywords with references followed, and the node that holds its constraints."""
+    """Return a node's keywords with references followed, and the node that holds its constraints."""
     keywords = without(as_dict(node), BOOKKEEPING)
     followed = {id(node)}
     while True:
@@ -36,12 +41,22 @@ def annotations_of(keywords: Schema, document: Document) -> Schema:
     """For `T | None`, builders put the description now on the union and now on `T`."""
     branches = keywords.get("anyOf")
     if isinstance(branches, list) and is_one_type(branches):
-        keywords = view(next(b for b in branches if not _is_null(b)), document)[0] | keywords
+        keywords = view(next(b for b in branches if not is_null(b)), document)[0] | keywords
     return {key: keywords[key] for key in ANNOTATIONS.intersection(keywords)}
 
 
 def is_one_type(branches: list[Node]) -> bool:
-    return sum(not _is_null(branch) for branch in branches) == 1
+    return sum(not is_null(branch) for branch in branches) == 1
+
+
+def flattened(branches: list[Node], document: Document) -> list[Node]:
+    """Read `(A | B) | None` as `A | B | None`."""
+    if not is_one_type(branches):
+        return branches
+    inner = without(view(next(b for b in branches if not is_null(b)), document)[0], ANNOTATIONS)
+    if inner.keys() == {"anyOf"} and isinstance(inner["anyOf"], list):
+        return [*inner["anyOf"], *filter(is_null, branches)]
+    return branches
 
 
 def essence(node: Node, document: Document) -> str:
@@ -49,7 +64,7 @@ def essence(node: Node, document: Document) -> str:
     try:
         return fingerprint(without(document.standalone(node), {"$schema"}))
     except ValueError:
-        return fingerprint(node)
+        return fingerprint(stripped(node, ANNOTATIONS))
 
 
 def match(
@@ -69,12 +84,12 @@ def match(
             else:
                 lost.append(branch)
         before, after = lost, [branch for index, branch in enumerate(after) if index not in taken]
-    if len(before) == len(after) == 1 and not (_is_null(before[0]) or _is_null(after[0])):
+    if len(before) == len(after) == 1 and not (is_null(before[0]) or is_null(after[0])):
         return [*matched, (before[0], after[0])], [], []
     return matched, before, after
 
 
-def _is_null(branch: Node) -> bool:
+def is_null(branch: Node) -> bool:
     return as_dict(branch).get("type") == "null"
 
 
