@@ -1,0 +1,1 @@
+"""Turning checks into pytest items."""

@@ -1,0 +1,1 @@
+"""Calling tools with made-up arguments, and judging what happens."""

@@ -1,0 +1,1 @@
+"""Making calls in the worker, and judging each one."""

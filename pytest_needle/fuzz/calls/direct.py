@@ -1,0 +1,72 @@
+"""Calling tools in the pytest process, where a debugger can reach them. Only the audit hook guards these calls."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any, Self
+
+from pytest_needle.fuzz.calls.handler import broken_properties, connect
+from pytest_needle.fuzz.calls.steps import resolved, steps_of
+from pytest_needle.fuzz.hints.offers import Offer, in_result
+from pytest_needle.isolation import Policy, hook_guard
+from pytest_needle.options import Around, ToolOptions
+from pytest_needle.records import Arguments, Caller, ToolUnderTest
+from pytest_needle.runtime import Runtime
+from pytest_needle.settings import did_you_mean
+
+
+class DirectCaller:
+    def __init__(self, options: Mapping[ToolUnderTest, ToolOptions], policy: Policy) -> None:
+        self._options = options
+        self._policy = policy
+        self._runtime = Runtime(ExitStack())
+        self._callers: dict[ToolUnderTest, Caller] = {}
+        self._entered: set[Around] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        allow = tuple(entry for tool in self._callers for entry in self._options[tool].allow)
+        with hook_guard(replace(self._policy, allow=allow)):
+            self._runtime.exits.close()
+
+    def __call__(self, name: str, arguments: Arguments) -> Any:
+        """Return the result as JSON data. Raise what the tool raised, or AssertionError for any other failure."""
+        __tracebackhide__ = True
+        known = {key: tool for tool in self._options for key in (tool.name, tool.id)}
+        if name not in known:
+            raise LookupError(f"no tool is named {name!r}; {did_you_mean(name, known)}")
+        return self._call(known[name], arguments)
+
+    def replay(self, calls: Sequence[dict[str, Any]], tools: list[ToolUnderTest]) -> None:
+        """Make a finding's calls. Only the last may raise: the others did what they did in the worker."""
+        __tracebackhide__ = True
+        *steps, last = steps_of(calls, tools)
+        offers: list[Sequence[Offer]] = []
+        for step in steps:
+            try:
+                offers.append(in_result(self._call(tools[step.tool], resolved(step, offers))))
+            except Exception:
+                offers.append(())
+        self._call(tools[last.tool], resolved(last, offers))
+
+    def _call(self, tool: ToolUnderTest, arguments: Arguments) -> Any:
+        __tracebackhide__ = True
+        options = self._options[tool]
+        with hook_guard(replace(self._policy, allow=options.allow)):
+            for around in options.around:
+                if around not in self._entered:
+                    self._entered.add(around)
+                    self._runtime.exits.enter_context(around())
+            if tool not in self._callers:
+                self._callers[tool] = connect(tool, options, self._runtime)
+            reply = self._callers[tool](arguments)
+        if reply.exception is not None:
+            raise reply.exception
+        broken = (fault.message for fault in broken_properties(options.properties, arguments, reply.value))
+        if problem := reply.rejected or reply.bad_result or next(broken, None):
+            raise AssertionError(f"{tool.name}: {problem}")
+        return reply.value

@@ -1,0 +1,222 @@
+"""Telling a refusal from a crash. This runs in the worker, while the exception still has its frames."""
+
+from __future__ import annotations
+
+import ast
+import dis
+import json
+import re
+from collections.abc import Iterable, Iterator
+from types import TracebackType
+from typing import Any
+
+from needle import ToolError
+from needle.inspection import read_docstring
+from pytest_needle.fuzz.calls.outcome import PLAIN_SUCCESS, Fault, Frame, Outcome
+from pytest_needle.fuzz.code.source import UserCode
+from pytest_needle.isolation import mask
+from pytest_needle.records import Reply, ToolUnderTest
+
+_RAISE = dis.opmap["RAISE_VARARGS"]
+_NEVER_REFUSALS = (AssertionError, NotImplementedError)
+_VAGUE = (Exception, RuntimeError)
+# Exact types: a library's subclass of one of these means something else.
+_BUGS = (AttributeError, NameError, UnboundLocalError, TypeError)
+_CATCH_ALL = frozenset({"Exception", "BaseException"})
+_LONGEST_TEXT = 600
+
+_ERROR_TEXT = re.compile(
+    r"\W{0,4}(?:(?:\w+ )?(?:\w*error|exception)\s*[:\]!-]|errors?\b|an? (?:\w+ )?error\b|failed\b|failure\s*:"
+    r"|(?:invalid|unknown|unsupported|cannot|can't|could not|couldn't|unable to|no such|sorry,?) \S)"
+    r"|[❌⛔🚫]|[^\n]{0,80}\b(?:not found|does not exist|failed:)",
+    re.IGNORECASE,
+)
+_ERROR_KEYS = ("error", "errors", "error_message", "err")
+_SUCCESS_KEYS = ("success", "ok", "succeeded")
+_ERROR_STATUSES = ("error", "failure", "fail", "failed", "not_found")
+_VARIABLE_TEXT = re.compile(r"'[^']*'|\"[^\"]*\"|-?\d[\w.+-]*")
+
+
+class Triage:
+    def __init__(self, tool: ToolUnderTest, raises: Iterable[type[BaseException]], code: UserCode) -> None:
+        self._code = code
+        self._refusals = (ToolError, *tool.refusals, *raises, *(tool.record.raises if tool.record else ()))
+        texts = (getattr(tool.function, "__doc__", None), tool.definition.get("description"))
+        documented = (name for text in texts if isinstance(text, str) for name in read_docstring(text).raises)
+        self._documented = {name.rpartition(".")[2] for name in documented} - _CATCH_ALL
+        self._catches_all: dict[tuple[object, ...], bool] = {}
+
+    def judge(self, reply: Reply, seen: Iterable[BaseException]) -> Outcome:
+        """`seen` holds the exceptions that passed through the user's code during the call."""
+        outcome = self._ending(reply)
+        if not seen or outcome.kind == "failed":
+            return outcome
+        hidden = tuple(self._swallowed(seen, reply, outcome))
+        if not hidden:
+            return outcome
+        is_bug = any(fault.rule == "crash" for fault in hidden)
+        others = tuple(fault for fault in outcome.faults if fault.rule != "vague-refusal")
+        return outcome._replace(kind="failed" if is_bug else outcome.kind, faults=hidden + others)
+
+    def _ending(self, reply: Reply) -> Outcome:
+        if reply.exception is not None:
+            outcomes = [self._raised(leaf, reply.hidden) for leaf in _leaves(reply.exception)]
+            return next((outcome for outcome in outcomes if outcome.kind == "failed"), outcomes[0])
+        if reply.bad_result is not None:
+            fault = Fault("bad-result", clipped(reply.bad_result), variant=template(reply.bad_result))
+            return Outcome("failed", place=fault.key, faults=(fault,))
+        if reply.rejected is not None:
+            text = clipped(reply.rejected)
+            fault = Fault(
+                "hidden-constraint", f"the schema allows a call that was rejected: {text}", variant="any"
+            )
+            return Outcome("refused", text, (template(text),), faults=(fault,))
+        error = _error_in(reply.value) or (str(reply.value) if reply.is_error else None)
+        if error is None:
+            return PLAIN_SUCCESS
+        return Outcome("returned_error", clipped(error), (template(error),))
+
+    def _raised(self, error: BaseException, is_hidden: bool) -> Outcome:
+        name, text = type(error).__name__, describe(error)
+        own = self._own_entries(error)
+        place = (name, *((entry.tb_lineno, entry.tb_lasti) for entry in own[-4:]))
+        stopped_at = tuple((entry.tb_frame.f_code.co_filename, entry.tb_lineno) for entry in own[-4:])
+        if not self._is_refusal(error):
+            return Outcome(
+                "failed", text, place, stopped_at, (Fault("crash", text, name, self._frames(error)),)
+            )
+        faults = []
+        if type(error) in _VAGUE and not self._is_declared(error):
+            message = f"a bare {name} does not say whether the call or the tool is at fault: {text}"
+            faults.append(Fault("vague-refusal", message, name, self._frames(error)))
+        elif is_hidden:
+            message = f"the model is told only that the tool failed, and never sees {text}"
+            faults.append(Fault("hidden-refusal", message, name, self._frames(error), variant=name))
+        return Outcome("refused", text, place, stopped_at, tuple(faults))
+
+    def _is_declared(self, error: BaseException) -> bool:
+        names = (kind.__name__ for kind in type(error).__mro__)
+        return isinstance(error, self._refusals) or not self._documented.isdisjoint(names)
+
+    def _is_refusal(self, error: BaseException) -> bool:
+        if self._is_declared(error):
+            return True
+        if isinstance(error, _NEVER_REFUSALS) or not isinstance(error, Exception):
+            return False
+        origin = _origin(error)
+        return origin is not None and _is_raise(origin) and self._owns(origin)
+
+    def _swallowed(self, seen: Iterable[BaseException], reply: Reply, outcome: Outcome) -> Iterator[Fault]:
+        for error in seen:
+            if error is reply.exception or not self._met_catch_all(error) or self._is_refusal(error):
+                continue
+            name, text, origin = type(error).__name__, describe(error), _origin(error)
+            is_bug = type(error) in _BUGS and origin and self._owns(origin) and not _is_raise(origin)
+            if is_bug and (outcome.kind != "ok" or str(error) in str(reply.value)):
+                yield Fault("crash", f"{text} (disguised by a catch-all handler)", name, self._frames(error))
+            else:
+                yield Fault("swallowed", f"a catch-all handler swallowed {text}", name, self._frames(error))
+
+    def _met_catch_all(self, error: BaseException) -> bool:
+        # A traceback grows as the exception rises, so its head is the frame that stopped it.
+        head = error.__traceback__
+        if head is None or not self._owns(head) or isinstance(error, StopIteration | GeneratorExit):
+            return False
+        key = (head.tb_frame.f_code, head.tb_lineno, type(error))
+        if key not in self._catches_all:
+            handlers = self._code.file(head.tb_frame.f_code.co_filename).handlers_at(head.tb_lineno)
+            clauses = (_caught_names(handler, head.tb_frame.f_globals) for handler in handlers)
+            names = {kind.__name__ for kind in type(error).__mro__}
+            matched = next((clause & names for clause in clauses if clause & names), None)
+            self._catches_all[key] = matched is not None and matched <= _CATCH_ALL
+        return self._catches_all[key]
+
+    def _owns(self, entry: TracebackType) -> bool:
+        return self._code.owns(entry.tb_frame.f_code.co_filename)
+
+    def _own_entries(self, error: BaseException) -> list[TracebackType]:
+        return [entry for entry in _entries(error) if self._owns(entry)]
+
+    def _frames(self, error: BaseException) -> tuple[Frame, ...]:
+        codes = ((entry.tb_frame.f_code, entry.tb_lineno) for entry in self._own_entries(error))
+        frames = [(code.co_filename, line, code.co_name) for code, line in codes]
+        if isinstance(error, RecursionError) and frames:
+            # The stack runs out at any point of the cycle, so the place is the first call that repeats.
+            repeated = next((frame for frame in frames if frames.count(frame) > 1), frames[-1])
+            frames = frames[: frames.index(repeated) + 1]
+        return tuple(frames[-12:])
+
+
+def describe(error: BaseException) -> str:
+    try:
+        text = str(error)
+    except Exception:
+        text = ""
+    return clipped(f"{type(error).__name__}: {text}") if text else type(error).__name__
+
+
+def clipped(text: str, length: int = _LONGEST_TEXT) -> str:
+    """Shorten a text. A secret is masked first, since half of one would not be recognised later."""
+    return text if len(text) <= length else f"{mask(text[: length * 10])[:length]}..."
+
+
+def template(text: str) -> str:
+    """The start of a message without the values in it, to tell one message from another."""
+    return " ".join(_VARIABLE_TEXT.sub("", text[:200]).split()[:8])
+
+
+def _error_in(value: Any) -> str | None:
+    """Return the error that a result reports in its own words, if it does."""
+    if type(value) is str:
+        if value.startswith("{") and len(value) < 10_000:
+            try:
+                return _error_in(json.loads(value))
+            except (ValueError, RecursionError):
+                return None
+        return value if _ERROR_TEXT.match(value) else None
+    if type(value) is list and len(value) == 1:
+        return _error_in(value[0])
+    if type(value) is not dict:
+        return None
+    for key in _ERROR_KEYS:
+        # A number under such a key is a measurement or a count.
+        if (error := value.get(key)) and type(error) not in (int, float) and value.get("success") is not True:
+            return str(error) if error is not True else str(value)
+    is_failure = any(value.get(key) is False for key in _SUCCESS_KEYS) or value.get("isError") is True
+    # A record of a failed job also has a status, but it has more than a message beside it.
+    if is_failure or (value.get("status") in _ERROR_STATUSES and len(value) <= 3):
+        return str(value.get("message") or value)
+    return None
+
+
+def _caught_names(handler: ast.ExceptHandler, scope: dict[str, Any]) -> set[str]:
+    if handler.type is None:
+        return {"BaseException"}
+    names = set()
+    for node in ast.walk(handler.type):
+        name = getattr(node, "attr", None) or getattr(node, "id", "")
+        meant = scope.get(name)  # It may be another name for a class, or for a tuple of them.
+        classes = meant if isinstance(meant, tuple) else (meant,)
+        names |= {name, *(kind.__name__ for kind in classes if isinstance(kind, type))}
+    return names
+
+
+def _leaves(error: BaseException) -> list[BaseException]:
+    if isinstance(error, BaseExceptionGroup):
+        return [leaf for member in error.exceptions for leaf in _leaves(member)]
+    return [error]
+
+
+def _entries(error: BaseException) -> Iterator[TracebackType]:
+    entry = error.__traceback__
+    while entry is not None:
+        yield entry
+        entry = entry.tb_next
+
+
+def _origin(error: BaseException) -> TracebackType | None:
+    return [None, *_entries(error)][-1]
+
+
+def _is_raise(entry: TracebackType) -> bool:
+    return entry.tb_frame.f_code.co_code[entry.tb_lasti] == _RAISE

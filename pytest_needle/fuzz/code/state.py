@@ -1,0 +1,68 @@
+"""Which tools share state, and so must also be fuzzed together."""
+
+from __future__ import annotations
+
+import dis
+import re
+from collections.abc import Hashable, Iterable, Iterator
+
+from pytest_needle.fuzz.code.reach import Reach, code_objects, reach
+from pytest_needle.fuzz.code.source import UserCode
+from pytest_needle.records import ToolUnderTest
+
+_STORES = frozenset(
+    dis.opmap[name]
+    for name in ("STORE_SUBSCR", "DELETE_SUBSCR", "STORE_ATTR", "DELETE_ATTR", "STORE_GLOBAL", "STORE_DEREF")
+)
+_CHANGES = re.compile(
+    r"(append|add|pop|update|setdefault|remove|discard|insert|extend|clear|sort$|reverse$|rotate|subtract|move"
+    r"|heap|next$|execute|commit|write|save|put|set|delete|dump$|mkdir|unlink|rename|close|acquire|\w+_update$)"
+)
+_FILES = frozenset(
+    {"open", "connect", "save", "read_text", "read_bytes", "write_text", "write_bytes"}
+    | {"exists", "listdir", "iterdir", "glob", "unlink", "mkdir", "makedirs", "environ"}
+)
+_STATELESS_MODULES = ("re", "logging", "decimal", "datetime", "zoneinfo", "typing", "fractions")
+
+
+def groups(tools: Iterable[ToolUnderTest], code: UserCode) -> list[list[ToolUnderTest]]:
+    """Return the sets of tools that touch something which one of them may change, in the tools' order."""
+    touched: dict[ToolUnderTest, set[Hashable]] = {}
+    changed: set[Hashable] = set()
+    for tool in tools:
+        reached = reach(tool, code)
+        touched[tool] = set(_state(tool, reached))
+        if _may_change_something(reached):
+            changed |= touched[tool]
+
+    found: list[tuple[set[Hashable], set[ToolUnderTest]]] = []
+    for tool, state in touched.items():
+        if shared := state & changed:
+            joined = [group for group in found if group[0] & shared]
+            found = [group for group in found if not group[0] & shared]
+            found.append((shared.union(*(g[0] for g in joined)), {tool}.union(*(g[1] for g in joined))))
+    order = {tool: index for index, tool in enumerate(touched)}
+    return sorted((sorted(members, key=order.__getitem__) for _, members in found), key=lambda g: order[g[0]])
+
+
+def _state(tool: ToolUnderTest, reached: Reach) -> Iterator[Hashable]:
+    if tool.owner is not None:
+        yield id(tool.owner)
+    if tool.record:
+        yield from (("injected", name) for name in tool.record.injected)
+    if reached.names & _FILES:
+        yield "files"
+    rebound = {name for function in reached.functions for name in function.__code__.co_freevars}
+    for name, value in reached.objects:
+        if isinstance(value, str | bytes | int | float | tuple | frozenset | None):
+            # A plain value is state only if some function gives its name another one.
+            if not name.isupper() or name in rebound or value is None or value == 0:
+                yield ("name", name)
+        elif not callable(value) and type(value).__module__.partition(".")[0] not in _STATELESS_MODULES:
+            yield id(value)
+
+
+def _may_change_something(reached: Reach) -> bool:
+    codes = (part for function in reached.functions for part in code_objects(function.__code__))
+    stores = any(not _STORES.isdisjoint(part.co_code[::2]) for part in codes)
+    return stores or any(_CHANGES.match(name) for name in reached.names)

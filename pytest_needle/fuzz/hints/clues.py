@@ -1,0 +1,122 @@
+"""All that one tool's code and earlier calls say about its parameters."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+from pytest_needle.fuzz.code.lines import LineMap
+from pytest_needle.fuzz.code.reach import reach
+from pytest_needle.fuzz.code.source import Line, UserCode
+from pytest_needle.fuzz.code.usage import Usage, Use
+from pytest_needle.fuzz.hints.offers import Offer, Scalar, in_object, words_of
+from pytest_needle.fuzz.hints.prose import dates_in_layout
+from pytest_needle.isolation import mask
+from pytest_needle.records import ToolUnderTest
+
+_MOST_PER_NAME = 150
+_MOST_NAMES = 2000
+# How a constant of each role goes into a text that passes the test.
+_TEXT_SHAPES = {
+    "prefix": ("{}1", "{}1234", "{}abc", "{}", "{}ABC123", "{}0"),
+    "suffix": ("1{}", "abc{}", "{}", "0{}"),
+    "part": ("1{}2", "a{}b", "a{}1", "{}", "1{0}2{0}3", "a{0}b{0}c"),
+}
+_LOOKED_UP = ("value", "key", "part")
+
+
+class Clues:
+    def __init__(self, tool: ToolUnderTest, code: UserCode) -> None:
+        self.lines = LineMap(code)
+        self.usage = Usage()
+        self._named: defaultdict[str, dict[Scalar, None]] = defaultdict(dict)
+        self._like: defaultdict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
+        self._regexes: defaultdict[str, list[re.Pattern[str]]] = defaultdict(list)
+        reached = reach(tool, code)
+        for function in reached.functions:
+            self.lines.add_function((function.__code__.co_filename, function.__code__.co_firstlineno))
+        self.usage.read(self.lines.functions)
+        for name, value in reached.objects:
+            self.learn(in_object(name, value))
+            self._regexes[name] += _regexes_in(value)
+
+    def learn(self, offers: Iterable[Offer]) -> bool:
+        """Remember values by their names. Return whether any was new."""
+        is_new = False
+        for name, value, _ in offers:
+            if name not in self._named:
+                if len(self._named) >= _MOST_NAMES:
+                    continue
+                self._like[words_of(name)[-1:]][name] = None
+            known = self._named[name]
+            # A secret must not become an argument: once varied, it would no longer be masked.
+            if value not in known and len(known) < _MOST_PER_NAME and mask(str(value)) == str(value):
+                known[value] = None
+                is_new = True
+        return is_new
+
+    def reach(self, lines: Iterable[Line]) -> bool:
+        """Note that these lines ran. Return whether they led into a function that was not known."""
+        if functions := self.lines.record(lines):
+            self.usage.read(functions)
+        return bool(functions)
+
+    def use(self, name: str) -> Use:
+        return self.usage.uses.get(name) or Use()
+
+    def constants(self, name: str, *roles: str) -> list[Any]:
+        """Return the constants that meet this parameter in one of these roles, named ones included."""
+        use = self.use(name)
+        found = [constant for role, constant in use.constants if role in roles]
+        for role, label in use.related:
+            if role in roles and label != name:
+                found += self._named.get(label, ())
+        return list(dict.fromkeys(found))
+
+    def values(self, name: str) -> list[Any]:
+        """Return what the parameter is compared with or looked up in, and what like names have held."""
+        like = (value for other in self._like.get(words_of(name)[-1:], ()) for value in self._named[other])
+        return [*self.constants(name, "value"), *islice(like, 30), *self.constants(name, *_LOOKED_UP)[:30]]
+
+    def texts(self, name: str) -> Iterator[str]:
+        """Yield texts that are built to pass the tests on this parameter."""
+        for layout in self._texts(name, "date format"):
+            yield from dates_in_layout(layout)
+        for role, shapes in _TEXT_SHAPES.items():
+            yield from (shape.format(text) for shape in shapes for text in self._texts(name, role)[:5])
+        for size in self.sizes(name)[:9]:
+            yield from (("1234567890" * size)[:size], ("ABCDEFGHIJ" * size)[:size])
+
+    def sizes(self, name: str) -> list[int]:
+        lengths = [n for n in self.constants(name, "length") if type(n) is int and 0 < n <= 2000]
+        return list(dict.fromkeys(n + step for step in (0, 1, -1) for n in lengths))
+
+    def keys(self, name: str) -> list[str]:
+        """Return the keys that the code looks up in this parameter."""
+        keys = (c for role, c in self.use(name).constants if role in ("key", "part") and type(c) is str)
+        return [key for key in dict.fromkeys(keys) if key != name][:12]
+
+    def regexes(self, name: str) -> list[re.Pattern[str]]:
+        found = [regex for _, label in self.use(name).related for regex in self._regexes.get(label, ())]
+        for pattern in self._texts(name, "regex"):
+            try:
+                found.append(re.compile(pattern))
+            except re.error:
+                continue
+        return list(dict.fromkeys(found))[:6]
+
+    def _texts(self, name: str, role: str) -> list[str]:
+        return [constant for constant in self.constants(name, role) if type(constant) is str and constant]
+
+
+def _regexes_in(value: Any) -> list[re.Pattern[str]]:
+    pending, found = [value], []
+    for member in islice(pending, 60):  # The list grows while it is read.
+        if type(member) is re.Pattern and isinstance(member.pattern, str):
+            found.append(member)
+        elif type(member) in (dict, list, tuple):
+            pending += islice(member.values() if type(member) is dict else member, 20)
+    return found

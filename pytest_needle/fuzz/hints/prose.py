@@ -1,0 +1,95 @@
+"""The values that a description or a refusal spells out."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+MOMENTS = (
+    datetime(2024, 3, 15, 9, 30),
+    datetime(2031, 6, 20, 17, 45, 10),
+    datetime(2024, 2, 29, 12, 0),
+    datetime(2025, 12, 31, 23, 59, 59),
+    datetime(2025, 1, 31, 0, 0),
+    datetime(2025, 1, 5, 8, 0),
+)
+
+_QUOTED = re.compile(
+    r"(?<![\w'])'([^'\n]{1,80})'(?!\w)|\"([^\"\n]{1,80})\"|`+([^`\n]{1,80})`+|[“‘]([^”’\n]{1,80})[”’]"
+)
+_EXAMPLE = r"\be\.?g\b\.?|\bfor (?:example|instance)\b|\bexamples?\b|\bsuch as\b|\blike\b"
+_CHOICE = r"\bone of\b|\b(?:be|use|try|from|are|either|expected|format|form|as)\b|[:(]"
+_CLAUSE = r"(?:{})[,:]?(?=\s*([^\n]{{1,400}}?)(?:\.\s|\.?$|\)(?:\W|$)|;\s))"
+_EXAMPLES = re.compile(_CLAUSE.format(_EXAMPLE), re.IGNORECASE | re.MULTILINE)
+_CHOICES = re.compile(_CLAUSE.format(_CHOICE), re.IGNORECASE | re.MULTILINE)
+_BETWEEN = re.compile(r",\s*(?:or |and )?|\s+or\s+|\s*\|\s*")
+_NUMBER = re.compile(r"(?<![\w.])-?\d{1,15}(?:\.\d+)?(?!\w)")
+_TOKEN = re.compile(r"[\w#@$<][\w.:/@+<>-]*[\w>]")
+_DATE_LAYOUT = re.compile(r"\b(?:(?:YYYY|YY|MM|DD|HH|SS|hh|mm|ss|yyyy|dd)[-/:.T ]?){2,}Z?\b")
+_DATE_FIELDS = {"yyyy": "%Y", "yy": "%y", "mm": "%m", "dd": "%d", "hh": "%H", "ss": "%S"}
+_PLACEHOLDER = re.compile(r"<[^<>]+>|\{[^{}]+\}|\b(?:N+|X{2,}|n{2,}|x{3,})\b|#{2,}")
+
+
+def quoted_examples(text: str) -> list[str]:
+    """Return the quoted texts that are plainly given as examples of a value."""
+    return [value for clause in _EXAMPLES.findall(text) for value in _quoted(clause)]
+
+
+def values_in(text: str) -> list[Any]:
+    """Return everything in the text that may be meant as a value, likeliest first."""
+    text = text[:2000]
+    found: list[Any] = [*quoted_examples(text), *_listed(_EXAMPLES, text)]
+    for layout in _DATE_LAYOUT.findall(text):
+        found += dates_in_layout(_as_strftime(layout.strip()))
+    found += [*_quoted(text), *(member for member in _listed(_CHOICES, text) if " " not in member)]
+    found += [
+        token for token in _TOKEN.findall(text) if not token.replace("-", "").isalpha() or token.isupper()
+    ]
+    filled = [_PLACEHOLDER.sub(_fill, value) for value in found]
+    numbers = [
+        json.loads(n) if not re.match(r"-?0\d", n) else int(n.split(".")[0]) for n in _NUMBER.findall(text)
+    ]
+    return [*dict.fromkeys(value for pair in zip(filled, found, strict=True) for value in pair), *numbers]
+
+
+def json_in(text: str) -> Iterator[Any]:
+    """Yield the arrays and objects that the text shows."""
+    end = 0
+    for opening in re.finditer(r"[\[{]", text[:2000]):
+        if opening.start() >= end:
+            try:
+                value, end = json.JSONDecoder().raw_decode(text.replace("'", '"'), opening.start())
+            except (ValueError, RecursionError):
+                continue
+            yield value
+
+
+def dates_in_layout(layout: str) -> list[str]:
+    try:
+        return [moment.strftime(layout.replace("%z", "+0000").replace("%Z", "UTC")) for moment in MOMENTS]
+    except ValueError:
+        return []
+
+
+def _quoted(text: str) -> list[str]:
+    return ["".join(groups) for groups in _QUOTED.findall(text)]
+
+
+def _listed(clauses: re.Pattern[str], text: str) -> list[str]:
+    members = (
+        member.strip(" .'\"`[](){}") for clause in clauses.findall(text) for member in _BETWEEN.split(clause)
+    )
+    return [member for member in members if 0 < len(member) <= 60]
+
+
+def _as_strftime(layout: str) -> str:
+    fields = re.sub("|".join(_DATE_FIELDS), lambda m: _DATE_FIELDS[m[0].lower()], layout, flags=re.IGNORECASE)
+    return re.sub(r"(?<=%H)(\W?)%m|%m(?=:%S)", lambda m: f"{m[1] or ''}%M", fields)
+
+
+def _fill(placeholder: re.Match[str]) -> str:
+    text = placeholder[0]
+    return "1" if text[0] in "<{" else ("1234567890" * 8)[: len(text)]

@@ -1,0 +1,92 @@
+"""Letting the values of earlier calls flow into a later one."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from functools import lru_cache
+from itertools import islice
+from random import Random
+from typing import TypeAlias
+
+from pytest_needle.fuzz.calls.outcome import Outcome
+from pytest_needle.fuzz.calls.steps import as_type_of, is_identifying
+from pytest_needle.fuzz.hints.offers import Scalar, words_of
+from pytest_needle.fuzz.inputs.data import name_at, places, put
+from pytest_needle.fuzz.search.explorer import Explorer
+from pytest_needle.records import Arguments
+
+Source: TypeAlias = tuple[str, str, bool]
+"""A tool's name, the name of a value, and whether the value was in a result or in the arguments."""
+Choice: TypeAlias = tuple[str, str, Source | None]
+"""A tool's name, a parameter's name, and where its value came from: None if it was made up."""
+
+_MOST_SOURCES = 60
+
+
+class Flow:
+    """Learns, over all sequences, which earlier value makes which parameter succeed."""
+
+    def __init__(self, rng: Random) -> None:
+        self._rng = rng
+        self._values: defaultdict[Source, list[Scalar]] = defaultdict(list)
+        self._tries: Counter[Choice] = Counter()
+        self._successes: Counter[Choice] = Counter()
+
+    def forget_values(self) -> None:
+        self._values.clear()
+
+    def into(self, tool: str, arguments: Arguments, explorer: Explorer) -> tuple[Arguments, list[Choice]]:
+        """Return the arguments with some values replaced by earlier ones, and the choices that were made."""
+        choices: list[Choice] = []
+        for path, value in list(islice(places(arguments), 30)):
+            name = name_at(path)
+            if type(value) not in (str, int, float) or name in explorer.given:
+                continue
+            sources = [source for source in self._values if _likeness(name, source)]
+            if not sources:
+                continue
+            weights = [self._worth((tool, name, source)) * _likeness(name, source) for source in sources]
+            # All sources together weigh as much as the best one, however many there are.
+            own = 3 * self._worth((tool, name, None)) * sum(weights) / max(weights)
+            [source] = self._rng.choices([*sources, None], [*weights, own])
+            if source is not None:
+                values = self._values[source]
+                fitted = as_type_of(value, values[-1 - int(self._rng.random() ** 2 * len(values))])
+                if fitted is None or not explorer.accepts(changed := put(arguments, path, fitted)):
+                    self._tries[tool, name, source] += 1
+                    source = None
+                else:
+                    arguments = changed
+            choices.append((tool, name, source))
+        return arguments, choices
+
+    def learn(self, tool: str, arguments: Arguments, outcome: Outcome, choices: list[Choice]) -> None:
+        self._tries.update(choices)
+        if outcome.kind not in ("ok", "failed"):
+            return
+        self._successes.update(choices)
+        sent = [
+            ((tool, name_at(p), False), v)
+            for p, v in islice(places(arguments), 30)
+            if type(v) in (str, int, float)
+        ]
+        for source, value in (*sent, *(((tool, name, True), value) for name, value, _ in outcome.offers)):
+            if source in self._values or len(self._values) < _MOST_SOURCES:
+                self._values[source].append(value)
+
+    def _worth(self, choice: Choice) -> float:
+        return ((self._successes[choice] + 0.5) / (self._tries[choice] + 1)) ** 2
+
+
+@lru_cache(maxsize=20_000)
+def _likeness(parameter: str, source: Source) -> float:
+    tool, name, is_result = source
+    wanted, own = set(words_of(parameter)), set(words_of(name))
+    if wanted == own:
+        return 1.0
+    # `id` in the result of `create_order` is an `order_id`, and `name` in its arguments an `order`.
+    if wanted & (own | set(words_of(tool))):
+        return 0.8 if not own or own & wanted or is_identifying(name) or "name" in own else 0.05
+    if is_identifying(name) or (is_result and not own):
+        return 0.5 if is_identifying(parameter) else 0.15
+    return 0.1 if "name" in own | wanted or is_identifying(parameter) else 0.02

@@ -1,0 +1,42 @@
+"""What every part of the fuzzer is given."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from pytest_needle.fuzz.code.source import UserCode
+from pytest_needle.isolation import Policy
+from pytest_needle.options import ToolOptions
+from pytest_needle.records import ToolUnderTest
+
+DEFAULT_TIMEOUT = 3.0
+
+
+class SetupError(Exception):
+    """Something that the user supplied is at fault, not the tool."""
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """A tool, with what the user has said about it."""
+
+    tool: ToolUnderTest
+    options: ToolOptions
+    given: dict[str, list[Any]]
+    """The only values to send, by parameter name."""
+
+    @property
+    def timeout(self) -> float:
+        return self.options.timeout or DEFAULT_TIMEOUT
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What is the same for every tool of a run."""
+
+    code: UserCode
+    policy: Policy
+    seed: int
+    progress: Callable[[str], None]

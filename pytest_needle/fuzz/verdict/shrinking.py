@@ -1,0 +1,207 @@
+"""The shrinker, for one call and for sequences.
+
+Hypothesis can shrink only what it drew itself, and our inputs are put together outside it.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Collection, Iterator
+from typing import Any
+
+from pytest_needle.fuzz.calls.steps import Step, is_identifying
+from pytest_needle.fuzz.inputs.data import ABSENT, DataPath, get, name_at, places, put
+
+_DATE_OR_TIME = re.compile(r"\d{4}-\d\d-\d\d|\d\d:\d\d")
+
+
+class Shrinker:
+    """`still_fails` must refuse invalid steps, and everything once its time is up."""
+
+    def __init__(
+        self,
+        steps: list[Step],
+        still_fails: Callable[[list[Step]], bool],
+        pinned: Collection[str],
+        *,
+        is_coarse: bool,
+    ) -> None:
+        """A coarse shrink does not close in on a threshold, which for a hang would depend on the machine."""
+        self.steps = steps
+        self._still_fails = still_fails
+        self._pinned = pinned
+        self._is_coarse = is_coarse
+
+    def shrink(self) -> list[Step]:
+        for _ in range(4):
+            before = self.steps
+            self._drop_steps()
+            for number in reversed(range(len(self.steps))):
+                self._drop_links(number)
+                self._simplify_inside(number, ())
+            if self.steps is before:
+                break
+        return self.steps
+
+    def _accept(self, steps: list[Step]) -> bool:
+        if steps != self.steps and self._still_fails(steps):
+            self.steps = steps
+            return True
+        return False
+
+    def _drop_steps(self) -> None:
+        last = len(self.steps) - 1
+        needed = {last}
+        for number in range(last, -1, -1):
+            if number in needed:
+                needed.update(link.step for link in self.steps[number].links)
+        self._accept(_without(self.steps, set(range(last)) - needed))
+        for tool in sorted({step.tool for step in self.steps[:-1]}):
+            self._accept(
+                _without(self.steps, {n for n, step in enumerate(self.steps[:-1]) if step.tool == tool})
+            )
+        size = len(self.steps) // 2
+        while size:
+            end = len(self.steps) - 1
+            while end > 0:
+                self._accept(_without(self.steps, set(range(max(end - size, 0), end))))
+                end -= size
+            size //= 2
+
+    def _drop_links(self, number: int) -> None:
+        """A plain word reads better than a link. Anything that may be an identifier stays linked."""
+        for link in self.steps[number].links:
+            step = self.steps[number]
+            value = get(step.arguments, link.path)
+            if (
+                type(value) is str
+                and value.replace(" ", "").isalpha()
+                and not is_identifying(name_at(link.path))
+            ):
+                unlinked = step._replace(links=tuple(other for other in step.links if other != link))
+                self._accept([*self.steps[:number], unlinked, *self.steps[number + 1 :]])
+
+    def _simplify_inside(self, number: int, path: DataPath) -> None:
+        value = get(self.steps[number].arguments, path)
+        if path and name_at(path) in self._pinned:
+            return
+        links = [link.path for link in self.steps[number].links]
+        if type(value) in (dict, list):
+            holds_link = any(link[: len(path)] == path for link in links)
+            if not (holds_link and type(value) is list):
+                self._simplify(number, path)
+            value = get(self.steps[number].arguments, path)
+            for step in value if type(value) is dict else range(len(value)):
+                self._simplify_inside(number, (*path, step))
+        elif path not in links:
+            self._simplify(number, path)
+
+    def _simplify(self, number: int, path: DataPath) -> None:
+        while True:
+            value = get(self.steps[number].arguments, path)
+            trials = (
+                trial
+                for simpler in self._simpler(value)
+                for trial in self._with(number, path, value, simpler)
+            )
+            if not any(map(self._accept, trials)):
+                return
+
+    def _with(self, number: int, path: DataPath, old: Any, new: Any) -> Iterator[list[Step]]:
+        """Yield the steps with a value replaced: everywhere, since a fault may need two equal values, then here."""
+        if type(old) in (str, int, float):
+            everywhere = [self._replaced(step, old, new) for step in self.steps]
+        step = self.steps[number]
+        arguments = put(step.arguments, path, new)
+        links = tuple(link for link in step.links if get(arguments, link.path) is not ABSENT)
+        here = [*self.steps[:number], Step(step.tool, arguments, links), *self.steps[number + 1 :]]
+        if type(old) in (str, int, float) and everywhere != here:
+            yield everywhere
+        yield here
+
+    def _replaced(self, step: Step, old: Any, new: Any) -> Step:
+        arguments, links = step.arguments, {link.path for link in step.links}
+        for path, value in places(step.arguments):
+            if (
+                value == old
+                and type(value) is type(old)
+                and path not in links
+                and name_at(path) not in self._pinned
+            ):
+                arguments = put(arguments, path, new)
+        return step._replace(arguments=arguments)
+
+    def _simpler(self, value: Any) -> Iterator[Any]:
+        """Yield values that are strictly simpler, the boldest first."""
+        if type(value) is dict:
+            keys = list(value)
+            for kept in _shorter(keys):
+                yield {key: value[key] for key in kept}
+        elif type(value) is list:
+            yield from _shorter(value)
+        elif type(value) is str:
+            yield from _simpler_texts(value)
+        elif value is True:
+            yield False
+        elif type(value) in (int, float):
+            yield from _simpler_numbers(value, self._is_coarse)
+
+
+def _without(steps: list[Step], dropped: set[int]) -> list[Step]:
+    numbers = {old: new for new, old in enumerate(n for n in range(len(steps)) if n not in dropped)}
+    return [
+        steps[old]._replace(
+            links=tuple(k._replace(step=numbers[k.step]) for k in steps[old].links if k.step in numbers)
+        )
+        for old in numbers
+    ]
+
+
+def _shorter(members: Any) -> Iterator[Any]:
+    size = len(members)
+    while size:
+        yield from (members[:start] + members[start + size :] for start in range(0, len(members), size))
+        size //= 2
+
+
+def _simpler_texts(text: str) -> Iterator[str]:
+    ranks = ("", "a", "0", "1")
+    yield from ranks[: ranks.index(text)] if text in ranks else ranks
+    if text in ranks or (_DATE_OR_TIME.match(text) and text.isascii() and text.isprintable()):
+        return  # A date with pieces cut out is shorter, but harder to read.
+    yield from _shorter(text)
+    for index, character in enumerate(text[:40]):
+        if not " " <= character <= "~":
+            yield f"{text[:index]}a{text[index + 1 :]}"
+
+
+def _simpler_numbers(number: float, is_coarse: bool) -> Iterator[float]:
+    def rank(candidate: float) -> tuple[object, ...]:
+        is_whole = candidate == int(candidate)
+        return (
+            not is_whole,
+            0 if is_whole else len(repr(abs(candidate))),
+            abs(candidate),
+            candidate < 0,
+            type(candidate) is float,
+        )
+
+    sign = -1 if number < 0 else 1
+    candidates: list[float] = [0, 1, -1, 2, 10, 100, -number]
+    if abs(number) < 1e18:
+        candidates += [
+            int(number),
+            math.ceil(number),
+            0.5,
+            0.1,
+            *(round(number, places) for places in (1, 2, 3, 6)),
+        ]
+    if not is_coarse:
+        candidates += [sign * 10**power for power in (3, 6, 9, 12, 15)]
+        if abs(number) < 1e18:
+            whole = int(number)
+            candidates += [
+                whole - sign * (abs(whole) >> shift) for shift in range(1, abs(whole).bit_length())
+            ]
+    yield from (candidate for candidate in candidates if rank(candidate) < rank(number))

@@ -1,0 +1,1 @@
+"""From findings to what the user reads: a failure, the summary, the JSON report."""

@@ -1,0 +1,103 @@
+"""Findings as text for a terminal. Whatever a tool said stays text, and holds no secret."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+from pytest_needle.isolation import mask
+from pytest_needle.records import Finding
+
+_LONGEST_ARGUMENTS = 600
+_MOST_CALLS_SHOWN = 12
+
+
+def printable(text: str) -> str:
+    """Mask secrets, and spell out each character that a terminal would act on, except the line break."""
+    text = mask(text)
+    if text.replace("\n", "").isprintable():
+        return text
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def safe(finding: Finding) -> Finding:
+    """Return the finding as it may be printed and stored."""
+    texts = {
+        f.name: printable(held) for f in fields(finding) if isinstance(held := getattr(finding, f.name), str)
+    }
+    texts["message"] = texts["message"].strip()
+    return replace(finding, calls=tuple(_masked(list(finding.calls))), **texts)  # type: ignore[arg-type]
+
+
+def _masked(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {mask(key): _masked(value) for key, value in data.items()}
+    if isinstance(data, list):
+        return [_masked(member) for member in data]
+    return mask(data) if isinstance(data, str) else data
+
+
+def width() -> int:
+    return min(max(shutil.get_terminal_size().columns, 60), 120) - 1
+
+
+def wrapped(text: str, first: str = "", rest: str = "  ") -> Iterator[str]:
+    for number, line in enumerate(text.splitlines()):
+        indent = rest if number else first
+        yield from textwrap.wrap(
+            line,
+            width(),
+            initial_indent=indent,
+            subsequent_indent=rest,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+
+
+def failure_text(findings: Sequence[Finding]) -> str:
+    return "\n\n".join("\n".join(_described(finding)) for finding in findings)
+
+
+def _described(finding: Finding) -> Iterator[str]:
+    subject = f"{finding.tool}: " if finding.tool else ""
+    yield from wrapped(f"{subject}{finding.message} [{finding.rule}]")
+    if finding.path:
+        yield from wrapped(f"at: {finding.path}", "  ", "    ")
+    yield from call_lines(finding.calls, "  ")
+    if finding.traceback:
+        yield "  traceback:"
+        yield textwrap.indent(finding.traceback, "    ")
+    elif finding.location:
+        yield f"  defined at: {finding.location}"
+    if finding.replay:
+        yield "  to replay:"
+        yield textwrap.indent(finding.replay, "    ")
+    yield from fix_lines(finding.fix, "  ")
+
+
+def call_lines(calls: Sequence[dict[str, Any]], indent: str) -> Iterator[str]:
+    if len(calls) == 1:
+        yield f"{indent}arguments: {_shown(calls[0]['arguments'])}"
+    elif calls:
+        yield f"{indent}calls{f' (the last {_MOST_CALLS_SHOWN})' * (len(calls) > _MOST_CALLS_SHOWN)}:"
+        for number, call in list(enumerate(calls, 1))[-_MOST_CALLS_SHOWN:]:
+            yield f"{indent}  {number}. {printable(call['tool'])} {_shown(call['arguments'])}"
+
+
+def fix_lines(fix: str | None, indent: str) -> Iterator[str]:
+    if fix:
+        advice, *to_paste = fix.splitlines()
+        yield from wrapped(f"fix: {advice}", indent, f"{indent}  ")
+        yield from (f"{indent}  {line}" for line in to_paste)
+
+
+def _shown(arguments: Any) -> str:
+    text = json.dumps(arguments, ensure_ascii=False)
+    text = text if text.isprintable() else json.dumps(arguments)
+    return (
+        text if len(text) <= _LONGEST_ARGUMENTS else f"{text[:_LONGEST_ARGUMENTS]}... (whole in the report)"
+    )
