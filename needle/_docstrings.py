@@ -46,7 +46,8 @@ class _Section(NamedTuple):
 
 def read_docstring(text: str | None) -> Docstring:
     """Read a docstring of any of the three styles, with the same result on every Python version."""
-    description, sections = _cut([line.rstrip() for line in inspect.cleandoc(text or "").split("\n")])
+    lines = inspect.cleandoc((text or "").replace("\r\n", "\n")).split("\n")
+    description, sections = _cut([line.rstrip() for line in lines])
     args: dict[str, str] = {}
     raises: dict[str, str] = {}
     for section in sections:
@@ -61,8 +62,8 @@ def read_docstring(text: str | None) -> Docstring:
 def own_docstring(kind: type) -> str | None:
     """Return a class's docstring, unless it is the signature that dataclasses and namedtuple write."""
     text = vars(kind).get("__doc__")
-    text = text if text is None or isinstance(text, str) else kind.__doc__
-    return None if text is None or text == kind.__name__ or text.startswith(kind.__name__ + "(") else text
+    is_written = isinstance(text, str) and text != kind.__name__ and not text.startswith(kind.__name__ + "(")
+    return text if is_written else None
 
 
 def _cut(lines: list[str]) -> tuple[list[str], list[_Section]]:
@@ -93,9 +94,9 @@ def _opened(text: str, indent: int, following: str, earlier: list[_Section]) -> 
         if title in _TITLES:
             return _Section(title, _NUMPY_ENTRY, indent, [])
         return _Section("notes", _NUMPY_ENTRY, indent, []) if earlier else None
-    if colon and not rest and title in _TITLES:
-        return _Section(title, _GOOGLE_ENTRY, indent, [])
     is_numpy_entry = bool(earlier) and earlier[-1].entry is _NUMPY_ENTRY
+    if colon and not rest and title in _TITLES and not (is_numpy_entry and text[0].islower()):
+        return _Section(title, _GOOGLE_ENTRY, indent, [])
     if rest and title in _INLINE_TITLES and text[0].isupper() and not is_numpy_entry:
         return _Section(title, _GOOGLE_ENTRY, indent, [" " * (indent + 4) + text.partition(":")[2].lstrip()])
     return None

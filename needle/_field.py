@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from typing import TYPE_CHECKING, Annotated, Any, Final, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Final, NoReturn, TypeAlias, TypeVar
 
 from needle._errors import DefinitionError
 from needle._schema.walk import Schema
@@ -20,7 +20,18 @@ else:
     _AnyDefault = object
 
 T = TypeVar("T")
-INJECTED: Final = type("Injected", (), {})
+MISPLACED_INJECTED = "Injected can only mark a parameter of a function, not a field or an item"
+
+
+class _InjectedMarker:
+    def __get_pydantic_json_schema__(self, *_: object) -> NoReturn:
+        raise DefinitionError(MISPLACED_INJECTED)
+
+    def __repr__(self) -> str:
+        return "Injected"
+
+
+INJECTED: Final = _InjectedMarker()
 
 Injected: TypeAlias = Annotated[T, INJECTED]
 """Marks a parameter that the application supplies, by name. The model never sees or sets it."""

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
-from needle._calls.arguments import copy_data, parse
+from needle._calls.arguments import MAX_TEXT, copy_data, parse
 from needle._calls.judge import Judge
 from needle._calls.refusals import Explainer, refusal
 from needle._calls.repairs import repair
@@ -122,7 +122,7 @@ class Caller:
 
     def _read(self, arguments: Any) -> Any:
         if isinstance(arguments, _TEXT):
-            is_blank = not arguments or arguments.isspace()
+            is_blank = not arguments or (arguments.isspace() and len(arguments) <= MAX_TEXT)
             data = None if is_blank and not self._strict else parse(arguments)
         else:
             data = copy_data(arguments)

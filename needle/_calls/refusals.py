@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from needle._calls.judge import Judge, members
 from needle._errors import MAX_PROBLEMS, Problem
-from needle._schema.walk import Path, Schema, format_path, map_children
+from needle._schema.walk import Path, Schema, choices_of, format_path, map_children
 from needle._types.scalars import JSON_TYPES
 from needle._wording import hint, listing, quote, shorten
 
@@ -121,7 +121,7 @@ class Explainer:
         return {
             name
             for name, member, held in members(value, self._resolved(arm))
-            if len(_choices(held)) == 1 and not self._judge.fits(member, held)
+            if len(choices_of(held)) == 1 and not self._judge.fits(member, held)
         }
 
     def _distance(self, value: Any, arm: Schema) -> tuple[int, int, int]:
@@ -132,7 +132,7 @@ class Explainer:
 
     def _tag_demand(self, value: Any, name: Any, arms: list[Schema]) -> str:
         held = (self._resolved(arm).get("properties", {}).get(name) for arm in arms)
-        tags = [tag for schema in held for tag in _choices(schema)]
+        tags = [tag for schema in held for tag in choices_of(schema)]
         return f"must be one of {listing(tags)}, got {quote(value[name])}{hint(value[name], tags)}"
 
 
@@ -143,12 +143,6 @@ def _is_followed(path: Path, node: Schema) -> bool:
     if path[0] == "additionalProperties":
         return "patternProperties" not in node
     return path[0] in ("properties", "prefixItems", "allOf", "anyOf")
-
-
-def _choices(schema: Any) -> list[Any]:
-    if not isinstance(schema, dict):
-        return []
-    return [schema["const"]] if "const" in schema else schema.get("enum", [])
 
 
 def _worded(error: ValidationError, node: Schema, path: Path) -> Iterator[Problem]:

@@ -36,9 +36,12 @@ class Mark:
             self.reading = reading
         return self.reading
 
-    @property
-    def has_receiver(self) -> bool:
-        return self.reading.outline is not None and self.reading.outline.has_receiver
+    def describes(self, tool: Any) -> bool:
+        """Whether it fits a callable that bears it. Binding can take away a parameter that it still has."""
+        if isinstance(tool, functools.partial):
+            return mark_of(tool.func) is not self  # `update_wrapper` copies it.
+        outline = self.reading.outline
+        return not inspect.ismethod(tool) or (outline is not None and outline.has_receiver)
 
 
 class ToolRecord:
@@ -120,7 +123,7 @@ def record_of(tool: Any) -> ToolRecord:
     if not callable(tool):
         raise TypeError(f"a tool is a function, a method or a pydantic model, not {type_name(type(tool))}")
     mark = mark_of(tool)
-    if mark is not None and _describes(mark, tool):
+    if mark is not None and mark.describes(tool):
         return ToolRecord(tool, mark.refresh(tool), tool.__dict__.get("_needle_tool", mark.definition))
     # What is made from a tool keeps its name and `raises`, though its parameters may be fewer.
     inner = tool.func if isinstance(tool, functools.partial) else type(tool).__call__
@@ -141,13 +144,6 @@ def record_of(tool: Any) -> ToolRecord:
 def mark_of(tool: Any) -> Mark | None:
     mark = getattr(tool, "__dict__", {}).get("_needle_mark")
     return mark if isinstance(mark, Mark) else None
-
-
-def _describes(mark: Mark, tool: Any) -> bool:
-    """Whether a mark fits a callable. Binding can take away a parameter that the mark still has."""
-    if isinstance(tool, functools.partial):
-        return mark_of(tool.func) is not mark  # `update_wrapper` copies it.
-    return mark.has_receiver or not inspect.ismethod(tool)
 
 
 def warn_of_fallbacks(name: str, fallbacks: Mapping[str, str], stacklevel: int) -> None:

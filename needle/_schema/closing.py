@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from typing import Any
 
-from needle._schema.walk import Path, Schema, children, map_children, resolve
+from needle._schema.references import anonymous, can_move, pointers, rebased
+from needle._schema.walk import Path, Schema, children, choices_of, map_children, resolve
 
 _ALTERNATIVES = frozenset({"anyOf", "oneOf"})
 # These describe the same object as their parent, so a key that one declares is declared for all.
@@ -12,6 +15,7 @@ _IN_PLACE = _ALTERNATIVES | {"allOf", "if", "then", "else", "dependentSchemas", 
 # These test a value. Closing them would change which values pass the test.
 _TESTS = frozenset({"not", "if", "contains"})
 _POLICIES = ("additionalProperties", "unevaluatedProperties")
+_PUBLISHED = "needle-published"
 
 
 def closed(schema: Schema) -> Schema:
@@ -19,38 +23,93 @@ def closed(schema: Schema) -> Schema:
 
     An object that says itself what other keys may hold is left as it is.
     """
-    return _close(schema, schema, frozenset(), is_part=False)
-
-
-def _close(node: Schema, root: Schema, inlined: frozenset[int], *, is_part: bool) -> Schema:
-    """Close one node. A part shares its object with other subschemas, and leaves closing to the whole."""
-    parts = list(_parts(node, root, set()))
-    sources = _sources_of_properties(node, root)
-    is_whole = not is_part and ("properties" in node or sources > 1 or _has_condition(node, parts))
-    has_parts = is_part or is_whole
-
-    target = _target(node, root)
-    if has_parts and target is not None and id(target) not in inlined and _declares(target, root):
-        # The shared definition gets closed for its other users, so this object takes an open copy.
-        inlined |= {id(target)}
-        body = {key: held for key, held in target.items() if not key.startswith("$") or key == "$ref"}
-        node = {key: held for key, held in node.items() if key != "$ref"}
-        node["allOf"] = [*node.get("allOf", ()), body]
-
-    def close_child(path: Path, child: Schema) -> Schema:
-        if path[0] in _TESTS:
-            return child
-        return _close(child, root, inlined, is_part=has_parts and path[0] in _IN_PLACE)
-
-    result = map_children(node, close_child)
-    if is_whole and not any(part.get(policy, False) is not False for part in parts for policy in _POLICIES):
-        for keyword, names in (("properties", _declared_names), ("patternProperties", _declared_patterns)):
-            own = result.get(keyword, {})
-            borrowed: Schema = {name: {} for part in parts for name in names(part) if name not in own}
-            if borrowed and "additionalProperties" not in node:
-                result[keyword] = {**own, **borrowed}
-        result["additionalProperties"] = False
+    closing = _Closing(schema)
+    result = closing.close(schema, is_part=False)
+    if closing.twins:
+        result["$defs"] = {**result.get("$defs", {}), **closing.twins}
     return result
+
+
+class _Closing:
+    def __init__(self, root: Schema) -> None:
+        self.root = root
+        # A definition is closed for its ordinary users. Those that need it open refer to a twin.
+        self.twins: dict[str, Schema] = {}
+        self._twin_names: dict[int, str] = {}
+
+    def close(self, node: Schema, *, is_part: bool) -> Schema:
+        """Close one node. A part shares its object with other subschemas, and leaves closing to the whole."""
+        root = self.root
+        parts = list(_parts(node, root, set()))
+        is_whole = not is_part and (
+            "properties" in node or _sources_of_properties(node, root) > 1 or _has_condition(node, parts)
+        )
+        has_parts = is_part or is_whole
+
+        def close_child(path: Path, child: Schema) -> Schema:
+            if path[0] in _TESTS:
+                return self._as_published(child)
+            return self.close(child, is_part=has_parts and path[0] in _IN_PLACE)
+
+        result = map_children(node, close_child)
+        target = _target(node, root)
+        if has_parts and target is not None and _declares(target, root) and can_move(root):
+            del result["$ref"]
+            result["allOf"] = [*result.get("allOf", ()), {"$ref": f"#/$defs/{self._twin_part(target)}"}]
+        arms = node.get("oneOf", ())
+        if (result.get("oneOf", ()) != arms or pointers({"oneOf": arms})) and not _are_apart(arms, root):
+            # A value that fits two arms is invalid, also when it fits only one of the closed arms.
+            result["allOf"] = [*result.get("allOf", ()), self._as_published({"oneOf": arms})]
+        if is_whole and "unevaluatedProperties" not in node and not any(map(_admits_other_keys, parts)):
+            for keyword, names in (
+                ("properties", _declared_names),
+                ("patternProperties", _declared_patterns),
+            ):
+                own = result.get(keyword, {})
+                borrowed: Schema = {name: {} for part in parts for name in names(part) if name not in own}
+                if borrowed and "additionalProperties" not in node:
+                    result[keyword] = {**own, **borrowed}
+            result["additionalProperties"] = False
+        return result
+
+    def _twin_part(self, target: Schema) -> str:
+        if id(target) not in self._twin_names:
+            name = self._twin_names[id(target)] = f"needle-part-{len(self._twin_names)}"
+            body = {
+                keyword: held for keyword, held in target.items() if keyword not in ("$defs", "definitions")
+            }
+            self.twins[name] = anonymous(self.close(body, is_part=True))
+        return self._twin_names[id(target)]
+
+    def _as_published(self, schema: Schema) -> Schema:
+        if not pointers(schema) or not can_move(self.root):
+            return schema
+        if _PUBLISHED not in self.twins:
+            self.twins[_PUBLISHED] = rebased(anonymous(self.root), _PUBLISHED)
+        return rebased(schema, _PUBLISHED)
+
+
+def _admits_other_keys(part: Schema) -> bool:
+    return any(part.get(policy, False) is not False for policy in _POLICIES)
+
+
+def _are_apart(arms: Sequence[Any], root: Schema) -> bool:
+    """Whether it is plain that no value fits two arms: they differ in type, or in a required tag."""
+    nodes = [_target(arm, root) or arm for arm in arms if isinstance(arm, dict)]
+    return len(nodes) == len(arms) and all(_differ(a, b) for a, b in combinations(nodes, 2))
+
+
+def _differ(a: Schema, b: Schema) -> bool:
+    kinds = [node.get("type") for node in (a, b)]
+    if kinds != ["object", "object"]:
+        # Closing changes only objects and arrays, so two arms of other types stay as far apart as they were.
+        is_typed = all(isinstance(kind, str) for kind in kinds)
+        return is_typed and kinds != ["array", "array"]
+    for name in {*a.get("required", ()), *b.get("required", ())}:
+        first, second = (choices_of(node.get("properties", {}).get(name)) for node in (a, b))
+        if first and second and not any(choice in second for choice in first):
+            return True
+    return False
 
 
 def _target(node: Schema, root: Schema) -> Schema | None:

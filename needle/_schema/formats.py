@@ -41,7 +41,7 @@ def format_duration(value: timedelta) -> str:
     hours, minutes = divmod(minutes, 60)
     exact_seconds = f"{seconds}.{value.microseconds:06}".rstrip("0").rstrip(".")
     # RFC 3339 allows no gap between units, so only the zeros at either end are dropped.
-    clock = re.sub(r"^(0[HM])+|(?<=[HM])(0[MS])+$", "", f"{hours}H{minutes}M{exact_seconds}S")
+    clock = re.sub(r"^(0[HM])+|(?<=[HM])(0[MS])+$", "", f"{hours}H{minutes}M{exact_seconds}S") or "0S"
     if value.days:
         return f"{sign}P{value.days}D" + ("" if clock == "0S" else f"T{clock}")
     return f"{sign}PT{clock}"

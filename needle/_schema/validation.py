@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from needle._schema.references import pointers, rebased
 from needle._schema.walk import Schema
 
 if TYPE_CHECKING:
@@ -35,4 +36,10 @@ def _formats(offsets_optional: bool) -> dict[str, Callable[[str], bool]]:
 def subschema(node: Schema, root: Schema) -> Schema:
     """Return `node` as a schema of its own, with the definitions of `root` that it may refer to."""
     shared: dict[str, Any] = {key: root[key] for key in ("$schema", "$defs", "definitions") if key in root}
-    return {**node, **shared}
+    whole = {**node, **shared}
+    if all(pointer.startswith(("#/$defs/", "#/definitions/")) for pointer in pointers(whole)):
+        return whole
+    # A reference to another place, such as the root itself, needs the whole document beside it.
+    dialect = {"$schema": root["$schema"]} if "$schema" in root else {}
+    document = {keyword: held for keyword, held in root.items() if keyword not in ("$id", "$schema")}
+    return {**rebased(node, "root"), **dialect, "$defs": {"root": rebased(document, "root")}}

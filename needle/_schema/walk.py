@@ -76,10 +76,17 @@ def resolve(root: Schema, reference: str) -> Schema | bool | None:
     for token in unquote(fragment).split("/")[1:]:
         key = token.replace("~1", "/").replace("~0", "~")
         try:
-            found = found[int(key) if isinstance(found, list) else key]
+            found = found[int(key) if isinstance(found, list) and key.isdigit() else key]
         except (LookupError, TypeError, ValueError):
             return None
     return found if isinstance(found, dict | bool) else None
+
+
+def choices_of(schema: Any) -> list[Any]:
+    """Return the values that `const` or `enum` lists, or none."""
+    if not isinstance(schema, dict):
+        return []
+    return [schema["const"]] if "const" in schema else schema.get("enum", [])
 
 
 def format_path(path: Iterable[str | int]) -> str:

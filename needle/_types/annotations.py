@@ -39,6 +39,14 @@ def peel(annotation: Any, scope: Scope) -> tuple[Any, tuple[Any, ...], tuple[str
     return annotation, metadata, qualifiers
 
 
+def alias_named_by(annotation: Any, scope: Scope) -> tuple[str, Any] | None:
+    """Return the name and value of an alias that is named in quotes, as in `Json = int | list["Json"]`."""
+    name = annotation.__forward_arg__ if isinstance(annotation, ForwardRef) else annotation
+    if isinstance(name, str) and name.isidentifier() and typing.get_args(value := scope[name]):
+        return name, value
+    return None
+
+
 def is_injected(annotation: Any, scope: Scope) -> bool:
     """Find the marker in `Injected[T] | None`, and in an annotation that could not be evaluated."""
     if type(annotation) is type:

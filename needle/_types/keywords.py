@@ -118,6 +118,8 @@ def _is_valid(schema: Schema) -> bool:
 def constrain(schema: Schema, keywords: Schema, problems: list[str], root: Schema | None = None) -> Schema:
     """Return `schema` with the keywords added. Those that cannot hold for it go to `problems` instead."""
     if is_nullable(schema):
+        if "enum" in keywords:
+            keywords = {**keywords, "enum": [member for member in keywords["enum"] if member is not None]}
         return with_null(constrain(without_null(schema), keywords, problems, root))
     kinds = json_types(schema, root or {})
     result = dict(schema)

@@ -34,6 +34,7 @@ class Notes:
         self.default: Any = ...
         self.factory: Callable[[], Any] | None = None
         self.is_injected = False
+        self.has_temporal_bound = False
         self.problems: list[str] = []
         # Conditions that JSON Schema cannot state, each with what it demands.
         self.conditions: list[tuple[Callable[[Any], object], str]] = []
@@ -107,6 +108,7 @@ class Notes:
             if isinstance(value, Unresolved | ForwardRef):
                 self._add_unresolved(value)
             elif name in _ORDERS and type(value).__module__ == "datetime":
+                self.has_temporal_bound = True
                 self.conditions.append((_comparison(name, value), f"must be {_ORDERS[name]} {value}"))
             else:
                 stated[name] = value

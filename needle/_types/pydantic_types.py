@@ -10,9 +10,11 @@ import warnings
 from typing import Any
 
 from needle._errors import DefinitionError, Unfit
+from needle._field import Field
 from needle._schema.nulls import is_nullable, with_null
 from needle._schema.walk import Schema, map_children, resolve
 from needle._types.containers import any_of, items_for
+from needle._types.members import is_json
 from needle._types.shapes import Convert, NoMapping, Shape, Unknown
 from needle._types.unfolding import Unfolding
 from needle._wording import shorten, type_name
@@ -76,6 +78,12 @@ def _ask_pydantic(annotation: Any, as_result: bool) -> tuple[Schema, Convert]:
 
     if getattr(annotation, "__pydantic_complete__", True) is False and is_model(annotation):
         annotation.model_rebuild(raise_errors=False)
+    for name, field in getattr(annotation, "model_fields", {}).items():
+        if isinstance(field.default, Field):
+            raise DefinitionError(
+                f"{annotation.__name__}.{name} has needle's Field as its default, which pydantic would take "
+                "for the value; move it into Annotated, or use pydantic.Field"
+            )
     adapter = TypeAdapter(annotation)
     describe = annotation.model_json_schema if is_model(annotation) else adapter.json_schema
     document = (
@@ -137,6 +145,8 @@ def _refusing(validate: Convert) -> Convert:
 
 def _tidy(node: Schema, unfolding: Unfolding, as_result: bool) -> Schema:
     """Say what pydantic says in the way that needle does."""
+    if node.get("default") is not None and not is_json(node["default"]):
+        del node["default"]
     if "oneOf" in node and "anyOf" not in node:
         node["anyOf"] = node.pop("oneOf")
     if "anyOf" in node:

@@ -13,10 +13,11 @@ from typing import Annotated, Any, ForwardRef, Literal, NamedTuple, TypeAlias, T
 
 from needle._docstrings import own_docstring, read_docstring
 from needle._errors import Unfit
+from needle._field import MISPLACED_INJECTED
 from needle._schema.nulls import is_nullable, with_null, without_null
-from needle._schema.walk import Schema
+from needle._schema.walk import Schema, walk
 from needle._types import containers
-from needle._types.annotations import identity, is_injected, peel, value_of
+from needle._types.annotations import alias_named_by, identity, is_injected, peel, value_of
 from needle._types.encoding import encode
 from needle._types.keywords import constrain
 from needle._types.members import (
@@ -114,7 +115,7 @@ class Reader:
             default = OMISSIBLE if notes.default is ... else notes.default
         if notes.is_injected or is_injected(annotation, scope):
             if not is_parameter:
-                self._report(["Injected can only mark a parameter of the tool itself"])
+                self._report([MISPLACED_INJECTED])
             self.injected[name] = default is not EMPTY
             return False
 
@@ -138,8 +139,14 @@ class Reader:
         return default is EMPTY
 
     def read(self, annotation: Any, scope: Scope) -> Shape:
+        if alias := alias_named_by(annotation, scope):
+            name, value = alias
+            return self.unfolding.named(id(value), name, lambda: self.read(value, scope))
         annotation, metadata, _ = peel(annotation, scope)
-        return self._annotated(annotation, Notes(metadata) if metadata else _NO_NOTES, scope)
+        notes = Notes(metadata) if metadata else _NO_NOTES
+        if notes.is_injected:
+            self._report([MISPLACED_INJECTED])
+        return self._annotated(annotation, notes, scope)
 
     def _annotated(self, annotation: Any, notes: Notes, scope: Scope) -> Shape:
         if notes is _NO_NOTES:
@@ -153,6 +160,8 @@ class Reader:
             schema = _without_decimal_text(schema)
         problems: list[str] = []
         schema = constrain(schema, keywords, problems, self.unfolding.root)
+        if notes.has_temporal_bound and not any("format" in node for _, node in walk(schema)):
+            problems.append("a date or a time can only bound a date or a time")
         # Constraints that do not fit a stand-in string say nothing about the real type.
         self._report(notes.problems + (problems if len(self.fallbacks) == fallbacks else []))
         return Shape(schema, notes.enforcing(convert))
@@ -235,7 +244,7 @@ class Reader:
             return self.read((Any, *arguments)[-1], scope)
         if issubclass(kind, Enum):
             is_combinable = self.as_result and issubclass(kind, Flag)
-            return Shape({"type": "integer"}) if is_combinable else choice(list(kind))
+            return Shape({"type": "integer"}) if is_combinable else choice(list(kind.__members__.values()))
         if belongs_to_pydantic(kind):
             return pydantic_shape(annotation, self.unfolding, as_result=self.as_result)
         if dataclasses.is_dataclass(kind) or is_typed_dict(kind) or is_named_tuple(kind):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import builtins
 import contextlib
 import functools
@@ -104,6 +105,9 @@ class Scope:
         try:
             return eval(_compile(text), {}, ChainMap(extra, self) if extra else self)  # type: ignore[arg-type]
         except Exception as error:
+            # `"Node" | None` passes a type checker, but a string has no `|`.
+            if isinstance(error, TypeError) and (arms := _arms_of(text)):
+                return Union[tuple(arms)]  # noqa: UP007
             reason = f"the annotation {quote(text)} cannot be evaluated: {shorten(repr(error), 200)}"
             return Unresolved(text, reason)
 
@@ -160,6 +164,13 @@ def signature_of(function: Any) -> inspect.Signature:
 
         return inspect.signature(function, annotation_format=annotationlib.Format.FORWARDREF)
     return inspect.signature(function)
+
+
+def _arms_of(text: str) -> list[str]:
+    node = ast.parse(f"({text}\n)", mode="eval").body
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitOr):
+        return [ast.unparse(node.left), ast.unparse(node.right)]
+    return []
 
 
 def _closure(function: Any) -> dict[str, Any]:

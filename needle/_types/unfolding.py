@@ -53,6 +53,8 @@ class Unfolding:
                 self._open.remove(key)
             if key not in self._references:
                 return shape
+            if {"$ref": f"#/$defs/{self._references[key]}"} in (shape.schema, *shape.schema.get("anyOf", ())):
+                raise DefinitionError(f"the type {name} is defined as itself; put it inside a list or a dict")
             self._recursive[key] = shape
             self.root.setdefault("$defs", {})[self._references[key]] = shape.schema
         if key not in self._references:

@@ -78,7 +78,8 @@ def _decorate(target: Any, options: Options, stacklevel: int = 3) -> Any:
     if not callable(target):
         advice = f"; to name a tool, write @tool(name={target!r})" if isinstance(target, str) else ""
         raise TypeError(f"@tool takes a function or a pydantic model, not {type_name(type(target))}{advice}")
-    is_marked = mark_of(target) is not None and not isinstance(target, type)
+    mark = None if isinstance(target, type) else mark_of(target)
+    is_marked = mark is not None and mark.describes(target)
     if is_marked and options == Options():
         return target
     reading = read(target, options, may_wait=True)
