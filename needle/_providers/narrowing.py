@@ -133,7 +133,7 @@ class _Narrower:
 
     def _define(self, name: str, target: Schema | bool, path: Path) -> None:
         """Narrow a definition under the path of its first user, so that an obstacle names a parameter."""
-        while name in self.definitions:
+        while not name or name in self.definitions:
             name += "_"
         self._addresses[id(target)] = f"#/$defs/{name}"
         self.definitions[name] = {}

@@ -30,17 +30,16 @@ def strict_schemas(provider):
     return [tool["input_schema"] for tool in definitions(provider)]
 
 
-@pytest.mark.parametrize(
-    ("provider", "module", "name"),
-    [
-        ("openai", "openai.types.chat", "ChatCompletionFunctionToolParam"),
-        ("openai-strict", "openai.types.chat", "ChatCompletionFunctionToolParam"),
-        ("openai-responses", "openai.types.responses", "FunctionToolParam"),
-        ("anthropic", "anthropic.types", "ToolParam"),
-        ("anthropic-strict", "anthropic.types", "ToolParam"),
-    ],
-)
-def test_the_sdk_type_keeps_the_whole_envelope(provider, module, name):
+SDK_TYPES = {
+    **dict.fromkeys(("openai", "openai-strict"), "openai.types.chat.ChatCompletionFunctionToolParam"),
+    **dict.fromkeys(("anthropic", "anthropic-strict"), "anthropic.types.ToolParam"),
+    "openai-responses": "openai.types.responses.FunctionToolParam",
+}
+
+
+@pytest.mark.parametrize("provider", SDK_TYPES)
+def test_the_sdk_type_keeps_the_whole_envelope(provider):
+    module, _, name = SDK_TYPES[provider].rpartition(".")
     adapter = pydantic.TypeAdapter(getattr(importorskip(module), name))
     for definition in definitions(provider):
         assert adapter.validate_python(definition, strict=True) == definition

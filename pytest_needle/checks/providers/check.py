@@ -18,7 +18,6 @@ from pytest_needle.checks.providers.rules import (
     Clause,
 )
 from pytest_needle.checks.providers.subject import Subject, in_words
-from pytest_needle.checks.schema import unusable
 from pytest_needle.records import Finding, Severity, ToolUnderTest
 
 # Stands in where there is no schema to check, so that the tool's name and description still are.
@@ -51,14 +50,12 @@ def check_tool(tool: ToolUnderTest, providers: Collection[str]) -> list[Finding]
 
 
 def check_set(tools: Sequence[ToolUnderTest], providers: Collection[str]) -> list[Finding]:
-    """Check the tools as if one request held them all. One whose schema is not valid counts by its name."""
+    """Check tools whose schemas are valid, as if one request held them all."""
     found: list[tuple[str, _Breach]] = []
-    broken = {tool for tool in tools if unusable(tool)} if providers else set()
     for provider in dict.fromkeys(providers):
-        subjects = [
-            Subject(t.name, None, _BLANK) if t in broken else _as_sent(t, provider).subject for t in tools
-        ]
-        found += [(provider, breach) for breach in _apply(_clauses(provider, of_set=True), subjects)]
+        if clauses := _clauses(provider, of_set=True):
+            subjects = [_as_sent(tool, provider).subject for tool in tools]
+            found += [(provider, breach) for breach in _apply(clauses, subjects)]
     return _findings(found, None)
 
 

@@ -120,7 +120,7 @@ _GEMINI_KEYWORDS = (
 
 # fmt: off
 TOOL_RULES: Mapping[str, Rule[Probe]] = {
-    "tool-name": Rule("Rename the tool. Up to 64 letters, digits and `_`, from a letter, work everywhere.", [
+    "tool-name": Rule("Rename it: a letter, then up to 63 letters, digits or `_`, works everywhere.", [
         _name(_CHAT, "error", "[a-zA-Z0-9_-]{1,64}", "openai.types.shared_params.function_definition"),
         _name(_RESPONSES, "error", "[a-zA-Z0-9_-]{1,128}", _OPENAI_SPEC),
         _short_name(_RESPONSES, "openai.types.shared_params.function_definition"),

@@ -55,17 +55,3 @@ def test_the_budget_counts_the_exports():
     assert (
         finding.message == "There are 21 tools, but anthropic-strict requires at most 20 tools in a request."
     )
-
-
-def test_a_set_may_hold_a_schema_that_contains_itself_or_is_malformed():
-    endless = {"type": "object", "properties": {}}
-    endless["properties"]["again"] = endless
-
-    def by_hand(): ...
-
-    by_hand._needle_tool = {"name": "a", "parameters": {"type": "object", "properties": ["x"]}}
-    tools = [
-        ToolUnderTest(definition={"name": "a", "parameters": endless}, framework="json"),
-        under_test(by_hand),
-    ]
-    assert [finding.rule for finding in check_set(tools, ["anthropic-strict"])] == ["unique-names"]
