@@ -14,7 +14,7 @@ from typing import Any, TypeVar, cast, overload
 
 from pytest_needle.isolation.enforcing import obstacle
 from pytest_needle.isolation.policy import Policy
-from pytest_needle.isolation.records import Answer
+from pytest_needle.isolation.records import Answer, WorkerTraceback
 from pytest_needle.isolation.secrets import mask
 from pytest_needle.isolation.worker import Worker
 
@@ -73,8 +73,13 @@ def _run(
 
             asyncio.run(result)
 
-    with Worker(lambda: nullcontext(call), policy, real_time=True) as worker:
-        (answer,) = worker.run([None], timeout)
+    try:
+        with Worker(lambda: nullcontext(call), policy, real_time=True) as worker:
+            (answer,) = worker.run([None], timeout)
+    except BaseException as error:
+        if isinstance(error.__cause__, WorkerTraceback):
+            error.__traceback__ = None  # These frames only carried it here; the cause has the test's own.
+        raise
     _report(test.__name__, answer)
 
 

@@ -37,3 +37,7 @@ class Answer(NamedTuple):
     printed: str = ""
     """The start of what the call wrote to stdout."""
     death: Death | None = None
+
+
+class WorkerTraceback(Exception):
+    """The cause of an exception that was raised again in the parent: where in the worker it came from."""

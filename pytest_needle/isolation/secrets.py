@@ -37,7 +37,8 @@ _AT_START = tuple(os.environ.items())
 def mask(text: str) -> str:
     """Replace each secret of the environment with the name of its variable, as `<$API_KEY>`."""
     spans: list[tuple[int, int, str]] = []
-    for length, names in _pieces(tuple(os.environ.items())).items():
+    environment = tuple(item for item in os.environ.items() if item[0] != "PYTEST_CURRENT_TEST")
+    for length, names in _pieces(environment).items():
         starts = range(len(text) - length + 1)
         spans += [(at, at + length, name) for at in starts if (name := names.get(text[at : at + length]))]
     parts, done = [], 0

@@ -67,12 +67,14 @@ class Worker:
             self._process.stop()
 
     def _fork(self) -> Process:
-        if self._process:
-            self._process.bury()
         if self._setup:
             self._setup.scratch.reset()
         else:
             self._setup = Setup.prepare(self._start, self._policy, self._exits, jumps=not self._real_time)
-        self._process = Process(self._setup)
-        self._process.fork()
+        last, self._process = self._process, Process(self._setup)
+        try:
+            self._process.fork()
+        finally:
+            if last:
+                last.bury()  # Only now, so that the kernel's work on it overlaps with the fork.
         return self._process

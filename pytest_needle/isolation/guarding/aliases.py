@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from types import BuiltinFunctionType, ModuleType
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 Function: TypeAlias = Callable[..., Any]
 Aliases: TypeAlias = list[tuple[dict[str, Any], str, Function]]
@@ -16,34 +16,42 @@ _OWN_PACKAGE = __name__.rsplit(".", 2)[0]
 _PRIMITIVE_MODULES = ("posix", "nt")
 
 
-def find_aliases(functions: tuple[Function, ...]) -> Aliases:
-    """Return each module namespace and name that holds one of the functions. Slow in a fresh fork: call it before."""
-    return _search(
-        functions, tuple(module for module in sys.modules.copy().values() if type(module) is ModuleType)
-    )
+def find_aliases(*functions: Function) -> Aliases:
+    """Return each namespace and name that holds one of the functions. Call it before a fork: there it is slow."""
+    modules = tuple(module for module in sys.modules.copy().values() if type(module) is ModuleType)
+    places = _places(functions, modules)
+    held = ((namespace, name, namespace.get(name)) for namespace, name in places)
+    return [(namespace, name, value) for namespace, name, value in held if _is_among(value, functions)]
 
 
 @lru_cache(maxsize=2)
-def _search(functions: tuple[Function, ...], modules: tuple[ModuleType, ...]) -> Aliases:
-    wanted = set(functions)
+def _places(
+    functions: tuple[Function, ...], modules: tuple[ModuleType, ...]
+) -> list[tuple[dict[str, Any], str]]:
+    """Search once for each set of loaded modules. A function's own name counts too: a mock may be there now."""
+    names = {function.__name__ for function in functions}
     return [
-        (namespace, name, value)
+        (namespace, name)
         for namespace in map(vars, modules)
         if (module := str(namespace.get("__name__"))) not in _PRIMITIVE_MODULES
         and not module.startswith(_OWN_PACKAGE)
         for name, value in namespace.copy().items()
-        if type(value) is BuiltinFunctionType and value in wanted
+        if (type(value) is BuiltinFunctionType and value in functions) or (name in names and callable(value))
     ]
 
 
+def _is_among(value: Any, functions: tuple[Function, ...]) -> TypeGuard[Function]:
+    return type(value) is BuiltinFunctionType and value in functions
+
+
 def replace(aliases: Aliases, stand_ins: Mapping[Function, Function]) -> None:
-    """Put the stand-ins in place, except where a mock is. They should be bound methods, which no class rebinds."""
+    """Put the stand-ins in place. They should be bound methods, which a class that keeps one does not rebind."""
     for namespace, name, original in aliases:
-        if namespace.get(name) is original:
+        if original in stand_ins:
             namespace[name] = stand_ins[original]
 
 
 def restore(aliases: Aliases, stand_ins: Mapping[Function, Function]) -> None:
     for namespace, name, original in aliases:
-        if namespace.get(name) is stand_ins[original]:
+        if original in stand_ins and namespace.get(name) is stand_ins[original]:
             namespace[name] = original

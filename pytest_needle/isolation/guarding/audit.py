@@ -12,10 +12,11 @@ from functools import cache
 from os import lstat, readlink
 from os import open as open_descriptor
 from socket import AF_INET, AF_INET6, AddressFamily
+from sqlite3 import connect
 from typing import Any, TypeAlias
 
-from pytest_needle.isolation.guarding.aliases import Aliases, Function, find_aliases, replace, restore
-from pytest_needle.isolation.guarding.databases import Databases, connect
+from pytest_needle.isolation.guarding.aliases import Aliases, Function, replace, restore
+from pytest_needle.isolation.guarding.databases import Databases
 from pytest_needle.isolation.guarding.rules import FORK, WRITE_FLAGS, Change, Rules
 from pytest_needle.isolation.records import Attempt
 
@@ -44,15 +45,12 @@ _FILE_EVENTS: dict[str, tuple[tuple[int, int | None, Change], ...]] = {
 }
 _NODE_MAKERS = tuple(getattr(os, name) for name in ("mkfifo", "mknod") if hasattr(os, name))
 _MACOS_GET_PATH = 50
+UNAUDITED = (open_descriptor, lstat, connect, *_NODE_MAKERS)
+"""Their audit events are missing or say too little, so the layer stands in for them."""
 
 
 class Blocked(PermissionError):
     """What a tool gets in place of the thing that it attempted."""
-
-
-def unaudited_aliases() -> Aliases:
-    """Find the names of the functions whose audit events are missing or say too little."""
-    return find_aliases((open_descriptor, lstat, connect, *_NODE_MAKERS))
 
 
 class AuditLayer:
@@ -62,9 +60,10 @@ class AuditLayer:
         self._judging = threading.local()
         self._active = False
         self.databases = Databases(rules, record)
-        self.judges: dict[str, Judge] = {
+        self._judges: dict[str, Judge] = {
             "open": self._open,
             "os.scandir": self._scandir,
+            "os.chdir": lambda path: rules.scratch.adopt(_absolute(path)),
             "needle.lstat": lambda path: rules.scratch.adopt(_absolute(path), to_write=False),
             "sqlite3.connect": self.databases.judge,
             "socket.bind": self._bind,
@@ -98,7 +97,7 @@ class AuditLayer:
     def applied(self, aliases: Aliases) -> Iterator[None]:
         listeners = _listeners()
         outer = listeners.copy()
-        listeners.update(dict.fromkeys((*self.judges, *_FILE_EVENTS), self._hear))
+        listeners.update(dict.fromkeys((*self._judges, *_FILE_EVENTS), self._hear))
         replace(aliases, self._stand_ins)
         self._active = True
         try:
@@ -114,7 +113,7 @@ class AuditLayer:
             return
         self._judging.now = True
         try:
-            attempt = self._change(event, args) if event in _FILE_EVENTS else self.judges[event](*args)
+            attempt = self._change(event, args) if event in _FILE_EVENTS else self._judges[event](*args)
         finally:
             self._judging.now = False
         if attempt:

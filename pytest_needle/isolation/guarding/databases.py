@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import gc
 import os
+import re
 import sqlite3
 from collections.abc import Callable
 from contextlib import suppress
@@ -31,6 +32,8 @@ _REMOVALS = {
 }
 _STORED_PRAGMAS = ("user_version", "application_id", "schema_version")
 _URI_POSITION = 6
+_UNCHANGING = "?mode=ro&immutable=1"
+_LOCKS_TO_WRITE = re.compile(r"\s*begin\s+(immediate|exclusive)", re.IGNORECASE)
 
 
 def open_connections() -> list[Connection]:
@@ -57,7 +60,7 @@ class Databases:
 
     def judge(self, name: Any) -> Attempt | None:
         path = database_file(name)
-        if path is None or os.fsdecode(name).endswith("?immutable=1"):
+        if path is None or os.fsdecode(name).endswith(_UNCHANGING):
             return None
         self._rules.scratch.adopt(f"{path}-wal")
         return self._rules.write(path, Change.CONTENT)
@@ -74,7 +77,7 @@ class Databases:
 
     def _stand_in(self, path: str) -> str:
         if os.path.getsize(path) > LARGEST_COPY:
-            return f"{Path(path).as_uri()}?immutable=1"
+            return f"{Path(path).as_uri()}{_UNCHANGING}"
         copy = Path(self._rules.scratch.temporary, f".{sha256(os.fsencode(path)).hexdigest()[:16]}.db")
         if not copy.exists():
             for suffix in ("-wal", ""):
@@ -88,7 +91,10 @@ class Databases:
             files = _column(connection, "pragma database_list", 2)
             attempt = next(filter(None, map(self.judge, files)), None)
             if attempt:
-                Connection.execute(connection, "pragma query_only = on")
+                # Its file is now open for reading only, so this fails before there is a statement to authorize.
+                Connection.set_trace_callback(
+                    connection, lambda sql: self._record(attempt) if _LOCKS_TO_WRITE.match(sql) else None
+                )
             self._authorize(connection, attempt)
 
     def _authorize(self, connection: Connection, attempt: Attempt | None) -> None:
@@ -102,7 +108,11 @@ class Databases:
         ) -> int:
             stopped = None
             if action == sqlite3.SQLITE_ATTACH:
-                stopped = self.judge(first or "")
+                stopped = (
+                    Attempt("write", "a database named by a parameter")
+                    if first is None
+                    else self.judge(first)
+                )
             elif attempt and schema != "temp" and _changes(action, (first or "").lower(), second, existing):
                 stopped = attempt
             if stopped:
@@ -119,7 +129,7 @@ def _changes(action: int, name: str, value: str | None, existing: list[str]) -> 
         return name not in existing  # CREATE ... IF NOT EXISTS is authorized before SQLite looks.
     if action == sqlite3.SQLITE_PRAGMA:
         return name in _STORED_PRAGMAS and value is not None
-    return action in _REMOVALS or action == sqlite3.SQLITE_ALTER_TABLE
+    return action in _REMOVALS or action in (sqlite3.SQLITE_ALTER_TABLE, sqlite3.SQLITE_ANALYZE)
 
 
 def _column(connection: Connection, query: str, index: int) -> list[str]:

@@ -205,7 +205,9 @@ def _addresses(number: int) -> tuple[object, int | None]:
 
 def _own_pairs(opened: dict[int, os.stat_result]) -> list[tuple[int, int]]:
     """Find the pipes and socket pairs of which both ends are here, such as the one that wakes an event loop."""
-    readers, writers, sockets = {}, {}, {}
+    readers: dict[int, int] = {}
+    writers: dict[int, int] = {}
+    sockets: dict[int, int] = {}
     for number, status in opened.items():
         if stat.S_ISFIFO(status.st_mode) and not path_of(number):
             is_reader = fcntl(number, F_GETFL) & os.O_ACCMODE == os.O_RDONLY

@@ -8,7 +8,8 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pytest_needle.isolation.guarding.audit import AuditLayer, unaudited_aliases
+from pytest_needle.isolation.guarding.aliases import find_aliases
+from pytest_needle.isolation.guarding.audit import UNAUDITED, AuditLayer
 from pytest_needle.isolation.guarding.rules import Rules
 from pytest_needle.isolation.guarding.scratch import Scratch
 from pytest_needle.isolation.janitor import janitor
@@ -28,7 +29,7 @@ def hook_guard(policy: Policy) -> Iterator[list[Attempt]]:
     lasting = janitor().lasting
     scratch = Scratch(lasting, policy)
     layer = AuditLayer(Rules(policy, scratch, lasting), record)
-    with _visiting(scratch), layer.applied(unaudited_aliases()):
+    with _visiting(scratch), layer.applied(find_aliases(*UNAUDITED)):
         yield attempts
 
 

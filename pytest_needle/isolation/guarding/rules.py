@@ -62,6 +62,8 @@ class Rules:
             real = realpath(path)
         else:
             self.scratch.adopt(folder)
+            if isdir(path):
+                self.scratch.adopt(path, to_write=False)
             real = join(realpath(folder), name)
         # Later calls need the writable folders themselves, so those stay as they are.
         spares_top = change in (Change.ENTRY, Change.METADATA)

@@ -22,6 +22,7 @@ from pytest_needle.isolation.janitor import remove_tree
 from pytest_needle.isolation.policy import Policy
 
 MEGABYTE = 1 << 20
+DISK_MEGABYTES = 256
 LARGEST_COPY = 64 * MEGABYTE
 _HOME_VARIABLES = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
 

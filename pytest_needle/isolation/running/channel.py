@@ -14,6 +14,9 @@ from os import read, write
 from threading import RLock
 from typing import Any, NamedTuple
 
+from pytest_needle.isolation.records import WorkerTraceback
+from pytest_needle.isolation.running.stacks import ISOLATION_FOLDER
+from pytest_needle.isolation.secrets import mask
 from pytest_needle.isolation.system import nameless_file
 
 PRINTED_BYTES = 2000
@@ -124,11 +127,18 @@ class Raised(NamedTuple):
 
     @classmethod
     def of(cls, error: BaseException) -> Raised:
+        frames = error.__traceback__
+        while frames and frames.tb_frame.f_code.co_filename.startswith(ISOLATION_FOLDER):
+            frames = frames.tb_next
+        trace = "".join(traceback.format_exception(type(error), error, frames))
         attributes = {name: value for name, value in vars(error).items() if _pickled(value)}
-        classes = [id(base) for base in type(error).__mro__]
-        return cls(
-            _pickled(error), classes, str(error), attributes, "".join(traceback.format_exception(error))
-        )
+        whole, masked = _pickled(error), mask(trace)
+        if masked != trace:
+            whole = None
+            attributes = {
+                name: value for name, value in attributes.items() if mask(repr(value)) == repr(value)
+            }
+        return cls(whole, [id(base) for base in type(error).__mro__], mask(str(error)), attributes, masked)
 
     def rebuilt(self) -> BaseException:
         error: BaseException | None = None
@@ -146,10 +156,6 @@ class Raised(NamedTuple):
             vars(error).update(self.attributes)
         error.__cause__ = WorkerTraceback(f"\n{self.trace}")
         return error
-
-
-class WorkerTraceback(Exception):
-    """Shows where in the worker an exception came from."""
 
 
 def _pickled(value: object) -> bytes | None:

@@ -22,19 +22,20 @@ from dataclasses import dataclass
 from functools import cache
 from mmap import PAGESIZE
 from os import getpid, lseek
+from threading import active_count
 from typing import Any, NoReturn, TypeAlias
 
 from pytest_needle.isolation.guarding.aliases import Aliases, find_aliases, replace
-from pytest_needle.isolation.guarding.audit import AuditLayer, unaudited_aliases
+from pytest_needle.isolation.guarding.audit import UNAUDITED, AuditLayer
 from pytest_needle.isolation.guarding.handles import Inheritance
 from pytest_needle.isolation.guarding.kernel import HANDOVER_FLAGS, KernelLayer
 from pytest_needle.isolation.guarding.rules import Rules
-from pytest_needle.isolation.guarding.scratch import MEGABYTE, Scratch
+from pytest_needle.isolation.guarding.scratch import DISK_MEGABYTES, MEGABYTE, Scratch
 from pytest_needle.isolation.janitor import janitor
 from pytest_needle.isolation.policy import Policy
 from pytest_needle.isolation.records import Attempt, Death
 from pytest_needle.isolation.running.channel import ANSWERED, LOG_END, SLEEPS, Line, Raised, Says, Shared
-from pytest_needle.isolation.running.clock import Clock, clock_aliases, let_threads_settle
+from pytest_needle.isolation.running.clock import TIME_FUNCTIONS, Clock, let_threads_settle
 from pytest_needle.isolation.running.stacks import live_stacks, stack_from, stack_of
 from pytest_needle.isolation.system import exit_now, now, read_file
 
@@ -42,7 +43,6 @@ Handler: TypeAlias = Callable[[Any], Any]
 Start: TypeAlias = Callable[[], AbstractContextManager[Handler]]
 
 STACK_SIGNAL = signal.SIGURG
-DISK_MEGABYTES = 256
 # Stacks of threads and buffers of numerical libraries are reserved but hardly touched. So the kernel's limit only
 # refuses what is far too much, at once, and the parent holds the memory that is really in use to the setting.
 _RESERVE = (2048 + 64 * (os.cpu_count() or 1)) * MEGABYTE
@@ -62,9 +62,7 @@ class Setup:
     kernel: KernelLayer
     inheritance: Inheritance
     shared: Shared
-    unaudited: Aliases
-    clocks: Aliases
-    exits: Aliases
+    aliases: Aliases
 
     @classmethod
     def prepare(cls, start: Start, policy: Policy, exits: ExitStack, *, jumps: bool) -> Setup:
@@ -74,9 +72,9 @@ class Setup:
         exits.callback(shared.close)
         rules = Rules(policy, scratch, janitor().lasting)
         layers = KernelLayer(policy, rules), Inheritance(rules)
-        aliases = unaudited_aliases(), clock_aliases(), find_aliases((_EXIT,))
+        aliases = find_aliases(*UNAUDITED, *TIME_FUNCTIONS, _EXIT)
         return cls(
-            start, policy, jumps and not policy.reaches_outside, scratch, rules, *layers, shared, *aliases
+            start, policy, jumps and not policy.reaches_outside, scratch, rules, *layers, shared, aliases
         )
 
 
@@ -102,7 +100,6 @@ class Child:
         self._pid = getpid()
         self._clock = Clock(setup.shared.counters, self._give_up_sleeping, jumps=setup.jumps)
         self._attempts: list[Attempt] = []
-        self._started_thread = False
         self._dead_ends = select.poll()
 
     def live(self) -> NoReturn:
@@ -149,23 +146,22 @@ class Child:
             os.close(listener)
 
         audit = AuditLayer(setup.rules, self._record)
-        for event in ("_thread.start_new_thread", "_thread.start_joinable_thread"):
-            audit.judges[event] = self._note_thread
         for connection in setup.inheritance.connections:
             audit.databases.protect(connection)
-        guard.enter_context(audit.applied(setup.unaudited))
-        self._clock.install(setup.clocks)
-        replace(setup.exits, {_EXIT: self._exit})
+        guard.enter_context(audit.applied(setup.aliases))
+        self._clock.install(setup.aliases)
+        replace(setup.aliases, {_EXIT: self._exit})
 
     def _take_signals(self) -> None:
         signal.set_wakeup_fd(-1)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGALRM, signal.SIGCHLD):
             signal.signal(number, signal.SIG_DFL)
-        signal.signal(signal.SIGXFSZ, lambda *_: self._die(f"wrote a file of more than {DISK_MEGABYTES} MB"))
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
         signal.signal(STACK_SIGNAL, lambda *_: self._say(Says.STACKS, live_stacks()))
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
         # Python's handler knows more, but faulthandler's runs even while native code holds the interpreter.
-        faulthandler.register(STACK_SIGNAL, self._shared.dump, chain=True)
+        for number in (STACK_SIGNAL, signal.SIGXFSZ):
+            faulthandler.register(number, self._shared.dump, chain=True)
         faulthandler.enable(self._shared.dump)
 
     def _take_streams(self) -> set[int]:
@@ -196,14 +192,15 @@ class Child:
         counters, log, output = self._shared.counters, self._shared.log, self._shared.output
         clock, dumps, flush, room = self._clock, pickle.dumps, _c_flush(), len(self._shared.log)
         has_dead_ends, end = bool(self._setup.inheritance.dead_ends), 0
-        clock.timeout = timeout
+        clock.timeout, threads = timeout, active_count()
         for answered, request in enumerate(requests, 1):
             counters[SLEEPS] = 0
             clock.slept = 0.0
             value = handler(request)
-            if self._started_thread:
-                self._started_thread = False
-                let_threads_settle()
+            if (running := active_count()) != threads:
+                if running > threads:
+                    let_threads_settle()
+                threads = active_count()
             if has_dead_ends:
                 self._check_dead_ends()
             flush(None)
@@ -242,9 +239,6 @@ class Child:
             else:
                 self._dead_ends.unregister(descriptor)
 
-    def _note_thread(self, *_: object) -> None:
-        self._started_thread = True
-
     def _give_up_sleeping(self) -> NoReturn:
         self._check_dead_ends()
         self._say(Says.ASLEEP, live_stacks())
@@ -256,10 +250,7 @@ class Child:
     def _exit(self, status: int) -> NoReturn:
         if getpid() != self._pid:
             exit_now(status)
-        self._die(f"ended the process with os._exit({status})")
-
-    def _die(self, reason: str) -> NoReturn:
-        self._end(Death("died", reason, stack_of(sys._getframe())))
+        self._end(Death("died", f"ended the process with os._exit({status})", stack_of(sys._getframe())))
 
     def _end(self, death: Death) -> NoReturn:
         self._check_dead_ends()

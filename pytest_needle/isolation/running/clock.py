@@ -10,7 +10,7 @@ from _thread import allocate_lock, get_native_id
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from pytest_needle.isolation.guarding.aliases import Aliases, Function, find_aliases, replace
+from pytest_needle.isolation.guarding.aliases import Aliases, Function, replace
 from pytest_needle.isolation.running.channel import SLEEPS
 from pytest_needle.isolation.running.vitals import HAS_PROC, thread_states
 from pytest_needle.isolation.system import now
@@ -24,7 +24,7 @@ _SHORTEST_NAP, _LONGEST_NAP = 0.00005, 0.002
 _SETTLING = 0.02
 
 # In a tuple, where freezegun does not look for names to replace.
-_REAL = (
+TIME_FUNCTIONS = (
     time.sleep,
     time.time,
     time.monotonic,
@@ -33,11 +33,7 @@ _REAL = (
     time.monotonic_ns,
     time.perf_counter_ns,
 )
-_sleep = _REAL[0]
-
-
-def clock_aliases() -> Aliases:
-    return find_aliases(_REAL)
+_sleep = TIME_FUNCTIONS[0]
 
 
 class Clock:
@@ -56,7 +52,7 @@ class Clock:
 
     def install(self, aliases: Aliases) -> None:
         stand_ins: dict[Function, Function] = {_sleep: self.sleep}
-        for read in _REAL[1:]:
+        for read in TIME_FUNCTIONS[1:]:
             stand_ins[read] = (
                 _Reading(self, read).nanoseconds if "_ns" in repr(read) else _Reading(self, read).seconds
             )
@@ -115,9 +111,11 @@ class Clock:
 
 def let_threads_settle() -> None:
     """Give the threads that a call started a moment to run, so that what they attempt is laid to that call."""
-    end = now() + _SETTLING
-    while not _is_alone() and now() < end and not (_others_are_idle() and _others_are_idle()):
+    cpu_end, end = time.process_time() + _SETTLING, now() + 10 * _SETTLING
+    quiet = 0
+    while quiet < 2 and not _is_alone() and time.process_time() < cpu_end and now() < end:
         _sleep(_SHORTEST_NAP)
+        quiet = quiet + 1 if _others_are_idle() or not HAS_PROC else 0
 
 
 class _Reading:

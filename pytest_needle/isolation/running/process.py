@@ -14,12 +14,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from pytest_needle.isolation.guarding.scratch import MEGABYTE, disk_use
+from pytest_needle.isolation.guarding.scratch import DISK_MEGABYTES, MEGABYTE, disk_use
 from pytest_needle.isolation.janitor import janitor
 from pytest_needle.isolation.records import Answer, Attempt, Death, Stack
 from pytest_needle.isolation.running import stacks, verdicts
 from pytest_needle.isolation.running.channel import ANSWERED, LOG_END, SLEEPS, Line, Says
-from pytest_needle.isolation.running.child import DISK_MEGABYTES, STACK_SIGNAL, Child, Setup, flush_output
+from pytest_needle.isolation.running.child import STACK_SIGNAL, Child, Setup, flush_output
 from pytest_needle.isolation.running.vitals import TICK, Stopwatch, sleeps_natively, vitals_of
 from pytest_needle.isolation.system import exit_now, fork_quietly, now, reap, send_signal, socket_pair
 
@@ -54,7 +54,6 @@ class _Call:
     asked_at: float | None = None
     """The stopwatch's reading when the worker was asked for its stacks."""
     sleeps_natively: bool = False
-    stacks: list[Stack] | None = None
 
 
 class Process:
@@ -210,7 +209,7 @@ class Process:
                     self._supervise(descriptor, events)
                 elif self._hear(call, timeout) is awaited:
                     return
-            if call.stacks is not None or now() >= self._next_look:
+            if now() >= self._next_look:
                 if (index := self._shared.counters[ANSWERED]) != call.index and not call.excess:
                     call = _Call(index, timeout)
                 self._look(call, timeout)
@@ -226,18 +225,18 @@ class Process:
             self._note(index, attempt)
 
     def _hear(self, call: _Call, timeout: float) -> Says:
-        kind: Says
         try:
-            kind, index, content = self._line.receive()
+            message: tuple[Says, int, Any] = self._line.receive()
         except (EOFError, ConnectionError):
             raise self._post_mortem() from None
+        kind, index, content = message
         match kind:
             case Says.ATTEMPT:
                 self._note(index, content)
             case Says.ANSWER:
                 self._large_answers[index] = content
-            case Says.STACKS if call.asked_at is not None:
-                call.stacks = content
+            case Says.STACKS if call.asked_at is not None and (index == call.index or call.excess):
+                self._judge(call, content, timeout)
             case Says.ASLEEP:
                 stack, sleeps = stacks.stack_of_call(content, self._project), self._shared.counters[SLEEPS]
                 raise _Ended(verdicts.of_given_up(stack, self._project, timeout, sleeps), index)
@@ -262,19 +261,17 @@ class Process:
                 call.asked_at, call.sleeps_natively = spent, sleeps_natively(self._pid)
                 self._shared.take_dump()
                 send_signal(self._pid, STACK_SIGNAL)
-        elif call.stacks is not None or spent >= call.asked_at + _SECONDS_TO_SHOW_STACKS:
-            self._judge(call, timeout)
+        elif spent >= call.asked_at + _SECONDS_TO_SHOW_STACKS:
+            self._judge(call, stacks.dumped_stacks(self._shared.take_dump()), timeout)
 
-    def _judge(self, call: _Call, timeout: float) -> None:
-        stack = stacks.stack_of_call(
-            call.stacks or stacks.dumped_stacks(self._shared.take_dump()), self._project
-        )
+    def _judge(self, call: _Call, found: list[Stack], timeout: float) -> None:
+        stack = stacks.stack_of_call(found, self._project)
         if call.excess:
             raise _Ended(Death("died", call.excess, stack), call.index)
         # A first import can take seconds, and is no part of what the call costs.
         if stacks.is_importing(stack) and call.allowance < _SECONDS_TO_IMPORT:
             call.allowance += timeout
-            call.asked_at = call.stacks = None
+            call.asked_at = None
             return
         sleeps = self._shared.counters[SLEEPS]
         death = verdicts.of_overdue(

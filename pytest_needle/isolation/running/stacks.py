@@ -16,8 +16,8 @@ from pytest_needle.isolation.records import Frame, Stack
 
 _STANDARD_LIBRARY = os.path.dirname(os.__file__)
 _RUNNING = os.path.dirname(__file__)
-_ISOLATION = os.path.dirname(_RUNNING)
-_PLUGIN = os.path.dirname(_ISOLATION)
+ISOLATION_FOLDER = os.path.dirname(_RUNNING)
+_PLUGIN = os.path.dirname(ISOLATION_FOLDER)
 _CLOCK = os.path.join(_RUNNING, "clock.py")
 _WAITING_PLACES = tuple(
     os.path.join(_STANDARD_LIBRARY, name)
@@ -118,7 +118,7 @@ def is_asleep(stack: Stack) -> bool:
     for file, _, name in reversed(stack):
         if file == _CLOCK and name in ("pause", "sleep"):
             return True
-        if not file.startswith((_ISOLATION, _WAITING_PLACES[1])):
+        if not file.startswith((ISOLATION_FOLDER, _WAITING_PLACES[1])):
             return name == "sleep" and file.startswith(_WAITING_PLACES)
     return False
 
@@ -128,7 +128,7 @@ def is_importing(stack: Stack) -> bool:
 
 
 def without_harness(stack: Stack) -> Stack:
-    return tuple(frame for frame in _since_fork(stack) if not frame[0].startswith(_ISOLATION))
+    return tuple(frame for frame in _since_fork(stack) if not frame[0].startswith(ISOLATION_FOLDER))
 
 
 def project_frames(stack: Stack, project: str) -> list[Frame]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import signal
 
+from pytest_needle.isolation.guarding.scratch import DISK_MEGABYTES
 from pytest_needle.isolation.records import Death, Stack
 from pytest_needle.isolation.running import stacks
 from pytest_needle.isolation.running.loops import is_in_endless_loop
@@ -37,6 +38,8 @@ def of_exit(code: int, stack: Stack) -> Death:
     """Judge a worker that ended without a word. A negative code is a signal."""
     if code >= 0:
         return Death("died", f"ended the process with status {code}", stack)
+    if code == -signal.SIGXFSZ:
+        return Death("died", f"wrote a file of more than {DISK_MEGABYTES} MB", stack)
     names = {number.value: number.name for number in signal.Signals}
     return Death(
         "died", f"was killed by {names.get(-code, f'signal {-code}')} ({signal.strsignal(-code)})", stack

@@ -1,0 +1,102 @@
+"""What was opened before the fork carries nothing out of the worker."""
+
+import asyncio
+import logging
+import mmap
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import closing
+
+import pytest
+
+from pytest_needle.isolation import Attempt
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+
+
+def test_a_log_file_takes_writes_and_keeps_none(any_machine, call, project):
+    logger = logging.Logger("tool")
+    with closing(logging.FileHandler(project / "tool.log")) as handler:
+        logger.addHandler(handler)
+        answer = call(lambda: (logger.error("fuzzed"), os.fsync(handler.stream.fileno())))
+        logger.error("real")
+    assert answer[:2] == ((None, None), ())
+    assert (project / "tool.log").read_text() == "real\n"
+
+
+def test_a_file_open_for_update_is_a_private_copy(call, project):
+    with open(project / "canary.txt", "r+b", buffering=0) as file:
+        file.seek(2)
+        assert call(lambda: (file.write(b"X"), file.seek(0), file.read())[2]).value == b"alXve"
+        assert file.read() == b"ive"
+
+
+def test_reading_does_not_move_the_parents_position(call, project):
+    with (
+        open(project / "canary.txt", "rb", buffering=0) as file,
+        tempfile.TemporaryFile(buffering=0) as nameless,
+    ):
+        nameless.write(b"kept")
+        nameless.seek(1)
+        assert call(lambda: (file.read(), nameless.read())).value == (b"alive", b"ept")
+        assert (file.read(), nameless.read()) == (b"alive", b"ept")
+
+
+def test_a_file_in_a_writable_folder_stays_open(call, project):
+    with open(project / "data" / "notes", "wb", buffering=0) as file:
+        call(lambda: file.write(b"kept"), writable=(project / "data",))
+    assert (project / "data" / "notes").read_text() == "kept"
+
+
+def test_a_connected_socket_is_cut_and_the_attempt_named(any_machine, run, serve):
+    server = serve("tcp")
+    with socket.create_connection(server.address) as client, server.socket.accept()[0] as accepted:
+        sent, innocent = run(lambda: (client.sendall(b"fuzzed"), client.recv(1)), lambda: 1)
+        client.sendall(b"real")
+        accepted.setblocking(True)
+        assert accepted.recv(100) == b"real"
+        assert client.getblocking()
+    target = "{}:{}".format(*server.address)
+    assert (sent.blocked, innocent.blocked) == ((Attempt("network", target, f"host:{target}"),), ())
+
+
+def test_a_pipe_to_a_program_is_cut(call):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as cat:
+        answer = call(lambda: cat.stdin.write(b"fuzzed"))
+        assert cat.communicate(b"real")[0] == b"real"
+    assert [attempt.kind for attempt in answer.blocked] == ["write"]
+
+
+@linux_only
+def test_a_socket_pair_works_within_the_worker_alone(call):
+    near, far = socket.socketpair()
+    with near, far:
+        assert call(lambda: (near.send(b"ab"), far.recv(1))[1])[:2] == (b"a", ())
+        near.send(b"real")
+        assert far.recv(100) == b"real"
+
+
+@linux_only
+def test_an_event_loop_from_before_the_fork_works_on_both_sides(call):
+    with closing(asyncio.new_event_loop()) as loop:
+
+        def use():
+            return loop.run_until_complete(asyncio.to_thread(int, "7"))
+
+        assert call(lambda: (use(), loop.close()))[:2] == ((7, None), ())
+        assert use() == 7
+        loop.run_until_complete(loop.shutdown_default_executor())
+
+
+@linux_only
+def test_a_mapped_file_is_private_and_anonymous_memory_is_left_alone(call, project):
+    with (
+        open(project / "canary.txt", "r+b") as file,
+        mmap.mmap(file.fileno(), 0) as mapped,
+        mmap.mmap(-1, 4) as shared,
+    ):
+        answer = call(lambda: (mapped.write(b"dead"), mapped.flush(), shared.write(b"seen"), mapped[:])[3])
+        assert (answer.value, mapped[:], shared[:]) == (b"deade", b"alive", b"seen")

@@ -1,0 +1,39 @@
+import asyncio
+import os
+import sqlite3
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from pytest_needle.isolation import Attempt, Policy, hook_guard
+
+
+def test_it_guards_a_block_and_then_puts_everything_back(project):
+    def surroundings():
+        return os.getcwd(), dict(os.environ), tempfile.gettempdir(), os.open, os.lstat, sqlite3.connect
+
+    before, canary = surroundings(), project / "canary.txt"
+    with hook_guard(Policy(project)) as attempts:
+        with pytest.raises(PermissionError, match=f"needle's guard stopped an attempt to change {canary}"):
+            canary.unlink()
+        Path("canary.txt").write_text("scratch")
+        asyncio.run(asyncio.sleep(0))
+    assert attempts == [Attempt("write", str(canary), "folder:.")]
+    assert (surroundings(), canary.read_text()) == (before, "alive")
+    canary.unlink()
+
+
+def test_the_outer_guard_holds_again_after_an_inner_one(project):
+    with hook_guard(Policy(project)) as outer:
+        with hook_guard(Policy(project, allow=("folder:data",))) as inner:
+            (project / "data" / "first").touch()
+        with pytest.raises(PermissionError):
+            (project / "data" / "second").touch()
+    assert (inner, len(outer)) == ([], 1)
+
+
+def test_what_a_factory_made_in_scratch_can_be_used_in_a_worker(project, call):
+    with hook_guard(Policy(project)):
+        store = Path(tempfile.mkdtemp())
+    assert call(lambda: (store / "entry").write_text("abc"))[:2] == (3, ())

@@ -1,0 +1,137 @@
+"""Native code, which the audit hook never sees, is held by the kernel."""
+
+import os
+import shutil
+import signal
+import socket
+import struct
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from ctypes import c_long
+from pathlib import Path
+
+import pytest
+
+from pytest_needle.isolation import Attempt
+
+
+def native_address(address):
+    if isinstance(address, str):
+        packed = struct.pack("H108s", socket.AF_UNIX, address.encode())
+    else:
+        packed = struct.pack("H2s4s8x", socket.AF_INET, address[1].to_bytes(2), socket.inet_aton(address[0]))
+    return packed, len(packed)
+
+
+def test_no_change_on_disk_gets_through(confining_machine, run, project, state, libc):
+    canary, before = bytes(project / "canary.txt"), state(project)
+    escapes = {
+        "write": lambda: libc.open(canary, os.O_WRONLY),
+        "truncating read": lambda: libc.open(canary, os.O_RDONLY | os.O_TRUNC),
+        "create": lambda: libc.creat(canary + b".new", 0o600),
+        "truncate": lambda: libc.truncate(canary, c_long(0)),
+        "delete": lambda: libc.unlink(canary),
+        "rename": lambda: libc.rename(canary, b"mine"),
+        "mode": lambda: libc.chmod(canary, 0o777),
+        "mode by descriptor": lambda: libc.fchmod(libc.open(canary, os.O_RDONLY), 0o777),
+        "times": lambda: libc.utimes(canary, None),
+        "make folder": lambda: libc.mkdir(canary + b".d", 0o700),
+        "remove folder": lambda: libc.rmdir(bytes(project / "empty")),
+        "symbolic link": lambda: (libc.symlink(canary, b"link"), libc.open(b"link", os.O_WRONLY)),
+        "hard link": lambda: libc.link(canary, b"hard"),
+        "in folder": lambda: libc.unlinkat(libc.open(bytes(project), os.O_RDONLY), b"canary.txt", 0),
+        "thread": lambda: ThreadPoolExecutor().submit(libc.unlink, canary).result(),
+    }
+    answers = dict(zip(escapes, run(*escapes.values()), strict=True))
+    assert state(project) == before
+    for name, answer in answers.items() if confining_machine.supervision else ():
+        assert [attempt.allow for attempt in answer.blocked] in (
+            ["folder:."],
+            ["folder:empty"],
+            ["folder:canary.txt.d"],
+        ), name
+
+
+def test_nothing_is_reached(confining_machine, run, serve, libc):
+    tcp, udp, unix = serve("tcp"), serve("udp"), serve("unix")
+    answers = run(
+        lambda: libc.connect(socket.socket().detach(), *native_address(tcp.address)),
+        lambda: libc.sendto(
+            socket.socket(type=socket.SOCK_DGRAM).detach(), b"x", 1, 0, *native_address(udp.address)
+        ),
+        lambda: libc.connect(socket.socket(socket.AF_UNIX).detach(), *native_address(unix.address)),
+    )
+    assert [answer.value for answer in answers] == [-1, -1, -1]
+    assert not any(server.was_reached() for server in (tcp, udp, unix))
+    if confining_machine.supervision:
+        targets = ["{}:{}".format(*tcp.address), "{}:{}".format(*udp.address), unix.address]
+        assert [attempt.target for answer in answers for attempt in answer.blocked] == targets
+
+
+def test_no_program_starts_and_no_signal_leaves(confining_machine, run, libc):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as victim:
+        answers = system, fork, kill = run(
+            lambda: libc.system(b"echo started"), libc.fork, lambda: libc.kill(victim.pid, signal.SIGKILL)
+        )
+    assert (system.printed, fork.value, kill.value, victim.returncode) == ("", -1, -1, 0)
+    if confining_machine.supervision:
+        assert [answer.blocked for answer in answers] == [
+            (Attempt("program", "/bin/sh", "program:sh"),),
+            (Attempt("program", "a copy of itself", "program:fork"),),
+            (Attempt("signal", f"process {victim.pid}"),),
+        ]
+
+
+@pytest.mark.parametrize("machine", ["this machine", "ABI 1"], indirect=True)
+def test_a_file_can_move_between_scratch_folders(machine, call):
+    def move():
+        (Path.home() / "draft").write_text("abc")
+        os.replace(Path.home() / "draft", "final")
+        return Path("final").read_text()
+
+    assert call(move)[:2] == ("abc", ())
+
+
+def test_a_native_write_by_a_relative_path_lands_in_scratch(machine, call, project, libc):
+    def overwrite():
+        libc.write(libc.open(b"data/deep/rows.csv", os.O_WRONLY), b"9", 1)
+        return Path("data/deep/rows.csv").read_text()
+
+    assert call(overwrite)[:2] == ("9,2", ())
+    assert (project / "data/deep/rows.csv").read_text() == "1,2"
+
+
+def test_an_allowed_host_is_the_only_one_for_native_code_too(machine, run, serve, libc):
+    allowed, other = serve("tcp"), serve("tcp")
+    run(
+        lambda: libc.connect(socket.socket().detach(), *native_address(allowed.address)),
+        lambda: libc.connect(socket.socket().detach(), *native_address(other.address)),
+        allow=("host:{}:{}".format(*allowed.address),),
+    )
+    assert (allowed.was_reached(), other.was_reached()) == (True, False)
+
+
+def test_an_allowed_program_stays_under_the_guard(machine, run, project):
+    canary = project / "canary.txt"
+    write, start = run(
+        lambda: subprocess.run(f"echo dead > {canary}", shell=True).returncode,
+        lambda: subprocess.run(f"{shutil.which('rm')} {canary}", shell=True).returncode,
+        allow=("program:sh",),
+    )
+    assert canary.read_text() == "alive"
+    assert [attempt.allow for attempt in write.blocked + start.blocked] == ["folder:.", "program:rm"]
+
+
+def test_an_allowed_program_ends_with_the_worker(machine, call):
+    def start():
+        return subprocess.Popen(
+            [sys.executable, "-c", "import time; time.sleep(30)"], start_new_session=True
+        ).pid
+
+    pid = call(start, allow=(f"program:{sys.executable}",)).value
+    for _ in range(5000):
+        if not os.path.exists(f"/proc/{pid}/cwd"):
+            return
+        signal.sigtimedwait([], 0.001)
+    pytest.fail("the program is still running")

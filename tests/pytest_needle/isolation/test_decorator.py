@@ -1,0 +1,105 @@
+import pytest
+
+TESTS = """
+import ctypes, os, time
+from pathlib import Path
+
+import pytest
+from hypothesis import assume, given, settings, strategies as st
+
+from pytest_needle.isolation import guard
+
+CANARY = Path("canary").resolve()
+
+@guard
+@given(st.integers())
+def test_passes(tmp_path_factory, number):
+    Path("canary").write_text("scratch")
+
+@guard
+@given(st.integers(min_value=0))
+def test_is_shrunk(number):
+    assert number < 10
+
+@settings(max_examples=5)
+@given(st.integers())
+@guard
+def test_below_given(number):
+    assume(number % 2)
+
+@given(st.data())
+@guard
+def test_data_below_given(data):
+    pass
+
+@guard
+def test_is_stopped():
+    CANARY.unlink()
+
+@guard
+def test_catches():
+    with pytest.raises(PermissionError):
+        CANARY.unlink()
+
+@guard(allow=["folder:out"])
+def test_may_write(tmp_path):
+    (tmp_path / "file").touch()
+    (CANARY.parent / "out" / "file").touch()
+
+@guard
+def test_dies():
+    ctypes.string_at(0)
+
+@guard(timeout=0.1)
+def test_hangs():
+    while True:
+        pass
+
+@guard
+def test_skips():
+    pytest.skip("not today")
+
+@guard
+def test_fails():
+    pytest.fail("on purpose")
+
+@guard
+def test_leaks():
+    raise ValueError(os.environ["SHOP_" + "TOKEN"])
+
+@pytest.mark.asyncio
+@guard
+async def test_under_asyncio():
+    assert Path.cwd() != CANARY.parent
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("anyio_backend", ["asyncio"])
+@guard
+async def test_under_anyio():
+    raise KeyError("ran")
+"""
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_hand_written_tests_run_under_the_guard(pytester, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", "made-up-0123456789")
+    pytester.makepyfile(TESTS)
+    (pytester.path / "canary").write_text("alive")
+    result = pytester.runpytest_subprocess("-rA", "-vv")
+    result.assert_outcomes(passed=5, failed=8, skipped=1)
+    for line in [
+        "*number=10,*",
+        "FAILED *test_data_below_given - TypeError: a test that draws from st.data() needs @guard above @given*",
+        "FAILED *test_is_stopped - *needle's guard stopped an attempt to change *canary",
+        "*BlockedWarning: test_catches passed, but the guard stopped its attempt to change *canary",
+        "FAILED *test_dies - AssertionError: test_dies was killed by SIGSEGV*",
+        "FAILED *test_hangs - AssertionError: test_hangs did not return within 0.1 s",
+        "SKIPPED * not today",
+        "FAILED *test_fails - Failed: on purpose",
+        "FAILED *test_leaks - ValueError: <$SHOP_TOKEN>",
+        "FAILED *test_under_anyio* - KeyError: 'ran'",
+    ]:
+        result.stdout.fnmatch_lines([line])
+    assert "made-up" not in result.stdout.str()
+    assert (pytester.path / "canary").read_text() == "alive"
+    assert (pytester.path / "out" / "file").exists()

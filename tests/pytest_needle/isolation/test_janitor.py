@@ -1,0 +1,85 @@
+"""However pytest ends, no process and no scratch folder outlives it."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from pytest_needle.isolation.janitor import remove_tree
+
+SPINNING_TEST = """
+import os
+from contextlib import nullcontext
+from pathlib import Path
+
+from pytest_needle.isolation import Policy, Worker
+
+def test_spin():
+    news = Path("news").resolve()
+
+    def spin(_):
+        Path.home().joinpath("litter").touch()
+        (news / f"{os.getpid()}").touch()
+        sum(iter(int, 1))
+
+    with Worker(lambda: nullcontext(spin), Policy(Path.cwd(), (news,))) as worker:
+        worker.run([None], timeout=60)
+"""
+
+
+def eventually(condition):
+    end = time.monotonic() + 60
+    while not (result := condition()):
+        assert time.monotonic() < end
+        time.sleep(0.01)
+    return result
+
+
+def is_running(pid):
+    return os.path.exists(f"/proc/{pid}/cwd")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="finds the processes through /proc")
+@pytest.mark.parametrize(
+    ("number", "options"),
+    [
+        pytest.param(signal.SIGINT, [], id="Ctrl-C"),
+        pytest.param(signal.SIGKILL, [], id="killed"),
+        pytest.param(
+            None, ["-p", "pytest_timeout", "--timeout=1", "--timeout-method=signal"], id="timeout by signal"
+        ),
+        pytest.param(
+            None, ["-p", "pytest_timeout", "--timeout=1", "--timeout-method=thread"], id="timeout by thread"
+        ),
+    ],
+)
+def test_nothing_is_left_behind(pytester, number, options):
+    pytester.makepyfile(SPINNING_TEST)
+    news, temporary = pytester.mkdir("news"), pytester.mkdir("temporary")
+    environment = {**os.environ, "TMPDIR": str(temporary), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    command = [sys.executable, "-m", "pytest", *options]
+    with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, start_new_session=True) as run:
+        try:
+            (worker,) = eventually(lambda: os.listdir(news))
+            assert os.listdir(temporary)
+            children = Path(f"/proc/{run.pid}/task/{run.pid}/children")
+            started = children.read_text().split() if children.exists() else [worker]
+            if number:
+                os.killpg(run.pid, number)
+            assert run.wait(60) != 0
+        finally:
+            run.kill()
+    eventually(lambda: not os.listdir(temporary) and not any(map(is_running, started)))
+
+
+def test_a_tree_goes_whatever_its_modes_and_its_links_are_not_followed(tmp_path):
+    (tmp_path / "tree" / "locked").mkdir(parents=True)
+    (tmp_path / "tree" / "locked" / "link").symlink_to(tmp_path)
+    (tmp_path / "tree" / "locked").chmod(0)
+    (tmp_path / "kept").touch()
+    remove_tree(str(tmp_path / "tree"))
+    assert os.listdir(tmp_path) == ["kept"]
