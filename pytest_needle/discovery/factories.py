@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import functools
 import inspect
+import json
+import os
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import (
@@ -17,7 +19,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from pytest_needle.discovery.adapters.frameworks import hold_open
-from pytest_needle.discovery.adapters.protocol import ProbeFailed
+from pytest_needle.discovery.adapters.protocol import Probe, ProbeFailed
 from pytest_needle.discovery.adapters.supplies import summary
 from pytest_needle.discovery.importing import recording_output, undisturbed, users_traceback
 from pytest_needle.discovery.search import Ask, Search, Sighting, best
@@ -34,21 +36,33 @@ SECONDS_TO_START = 60.0
 Question = Callable[[Runtime], Any]
 
 
-def ask_guarded(policy: Policy, question: Question) -> Any:
-    """Return the answer to a question from a worker of its own, or a `ProbeFailed`."""
-    from pytest_needle.isolation import Worker, hook_guard, obstacle
+def ask_guarded(policy: Policy, probe: Probe) -> Any:
+    """Return the answer to a probe's question, or a `ProbeFailed`."""
+    return _declined(policy, probe) or _run_guarded(policy, probe.ask)
+
+
+def _declined(policy: Policy, probe: Probe) -> ProbeFailed | None:
+    from pytest_needle.isolation import obstacle
+
+    reason = None if probe.is_harmless else obstacle(policy)
+    return ProbeFailed(reason) if reason else None
+
+
+def _run_guarded(policy: Policy, question: Question) -> Any:
+    from pytest_needle.isolation import Worker, hook_guard
 
     @contextmanager
     def start() -> Iterator[Callable[[object], Any]]:
         with ExitStack() as exits:
             yield lambda _: _answer(question, Runtime(exits))
 
-    if obstacle(policy):
+    if not hasattr(os, "fork"):
         with hook_guard(policy) as attempts, start() as handle:
             return _explained(handle(None), attempts)
     with Worker(start, policy) as worker:
         (answer,) = worker.run([None], timeout=SECONDS_TO_START)
-    return _explained(ProbeFailed(answer.death.reason) if answer.death else answer.value, answer.blocked)
+    death = answer.death and ProbeFailed(f"It {answer.death.reason}.")
+    return _explained(death or answer.value, answer.blocked)
 
 
 def _answer(question: Question, runtime: Runtime) -> Any:
@@ -64,7 +78,11 @@ def _explained(answer: Any, blocked: Sequence[Attempt]) -> Any:
     if not isinstance(answer, ProbeFailed) or not blocked:
         return answer
     entries = [attempt.allow for attempt in blocked if attempt.allow]
-    how = f" To permit that, add to [tool.needle] in pyproject.toml: allow = {entries}" if entries else ""
+    how = (
+        f" To permit that, add to [tool.needle] in pyproject.toml: allow = {json.dumps(entries)}"
+        if entries
+        else ""
+    )
     return ProbeFailed(f"{answer}\nThe guard did not let it {' or '.join(map(str, blocked))}.{how}")
 
 
@@ -72,7 +90,7 @@ def search_factory(
     factory: Callable[[], object], where: str, new_search: Callable[[Ask], Search], policy: Policy
 ) -> Search:
     """Return the tools that a factory makes. Each worker that calls one of them runs the factory anew."""
-    from pytest_needle.isolation import hook_guard
+    from pytest_needle.isolation import hook_guard, obstacle
 
     def search(runtime: Runtime, ask: Ask) -> Search:
         result = new_search(ask)
@@ -81,8 +99,8 @@ def search_factory(
         return result
 
     def trial(runtime: Runtime) -> list[Any]:
-        def ask(question: Question) -> Any:
-            answers.append(_answer(question, runtime))
+        def ask(probe: Probe) -> Any:
+            answers.append(_declined(policy, probe) or _answer(probe.ask, runtime))
             return answers[-1]
 
         answers: list[Any] = []
@@ -93,21 +111,23 @@ def search_factory(
         replies = iter(answers)
         return search(runtime, lambda _: next(replies))
 
-    def tools_in_worker(runtime: Runtime) -> dict[object, ToolUnderTest]:
+    def tools_in_worker(runtime: Runtime) -> dict[object, ToolUnderTest] | None:
         try:
             return {key: sighting.found.tool for key, sighting in _by_name(search_again(runtime))}
-        except (Exception, SystemExit) as error:
+        except (Exception, SystemExit):
             # Such as one that registers its tools on a global server, which refuses them the second time.
-            return {None: error}  # type: ignore[dict-item]
+            return None
 
     def connect(key: object, first: ToolUnderTest, runtime: Runtime) -> Caller:
         tools = runtime.shared(factory, lambda: tools_in_worker(runtime))
-        tool = first if None in tools else tools.get(key)
+        tool = first if tools is None else tools.get(key)
         if tool is None or tool.connect is None:
             raise CannotCall(f"{where} made this tool once, and not when it was called again")
         return tool.connect(runtime)
 
-    answers = ask_guarded(policy, trial)
+    if hasattr(os, "fork") and (reason := obstacle(policy)):
+        raise TargetError(f"the factory {where} was not called, since {reason}")
+    answers = _run_guarded(policy, trial)
     if isinstance(answers, ProbeFailed):
         raise TargetError(f"the factory {where} failed:\n{answers}")
     try:

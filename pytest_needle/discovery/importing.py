@@ -25,7 +25,12 @@ MAX_PRINTED = 2000
 @contextmanager
 def undisturbed() -> Iterator[None]:
     """Switch off telemetry and warnings for a while, and hide pytest's command line from `argparse`."""
-    with warnings.catch_warnings(action="ignore"), telemetry_off(), patched(sys, "argv", sys.argv[:1]):
+    # Recording also drops the warnings that a library turns back on for itself.
+    with (
+        warnings.catch_warnings(action="ignore", record=True),
+        telemetry_off(),
+        patched(sys, "argv", sys.argv[:1]),
+    ):
         yield
 
 

@@ -12,8 +12,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 _NEVER_SCANNED = re.compile(
-    r"__main__|__pycache__|conftest|setup|tests?|test_.*|.*_tests?|migrations|alembic|node_modules"
+    r"__main__|__pycache__|conftest|tests?|test_.*|.*_tests?|migrations|alembic|node_modules"
 )
+# What a packaging tool leaves at the top of a project: copies of its packages.
+_COPIES = ("build", "dist")
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,8 @@ class Module:
             return
         yield self
         for name in self.child_names():
-            if "." not in name and not _NEVER_SCANNED.fullmatch(name) and (child := self.child(name)):
+            is_left_out = "." in name or _NEVER_SCANNED.fullmatch(name) or (not self.name and name in _COPIES)
+            if not is_left_out and (child := self.child(name)):
                 yield from child.walk(ancestors | real)
 
 

@@ -112,7 +112,7 @@ class Project:
                 "or a factory that returns or serves one of these."
             )
         advice = [
-            f"{problem} Its only tools are imported from other packages; name those."
+            f"{problem} It only imports the tools of other packages; name those."
             if has_foreign_tools
             else problem
         ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,7 +12,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from pytest_needle.discovery.adapters import BUILT_IN
-from pytest_needle.discovery.adapters.protocol import Adapter, Found, descends
+from pytest_needle.discovery.adapters.protocol import Adapter, Found, descends, own_code
 from pytest_needle.discovery.adapters.supplies import takes_no_arguments
 from pytest_needle.discovery.definitions import read_definitions
 from pytest_needle.discovery.factories import ask_guarded, search_factory
@@ -22,7 +23,7 @@ from pytest_needle.discovery.importing import (
     recording_output,
     undisturbed,
 )
-from pytest_needle.discovery.modules import Module, namespace_of
+from pytest_needle.discovery.modules import Module, importable, namespace_of
 from pytest_needle.discovery.naming import Names, id_of, label_of_object, module_of
 from pytest_needle.discovery.project import Project, is_library
 from pytest_needle.discovery.search import Ask, ScanError, Search, Sighting, best
@@ -132,7 +133,7 @@ class _Scanner:
     """The servers that a module began to serve while it was imported."""
 
     def __post_init__(self) -> None:
-        if issubclass(type(self.given), ModuleType):
+        if issubclass(type(self.given), ModuleType) and importable(self.given.__name__.partition(".")[0]):
             self.given = self.given.__name__
         elif issubclass(type(self.given), Path):
             self.given = str(self.given.absolute())
@@ -203,6 +204,7 @@ class _Scanner:
     def _search_named(self, obj: Any) -> Search:
         search = self._new_search()
         search.in_named(obj, self.label)
+        search.sightings = self._in_context(obj, search.sightings) or search.sightings
         if search.sightings or search.errors or not callable(obj):
             return search
         is_model = descends(obj, "pydantic.BaseModel")
@@ -212,6 +214,22 @@ class _Scanner:
             raise TargetError(f"the factory {self.label} needs arguments. {self.project.how_to_build(obj)}")
         search.in_named([obj], self.label)
         return search
+
+    def _in_context(self, obj: object, sightings: list[Sighting]) -> list[Sighting]:
+        """Find one named tool in its module, where a server or a Toolbox may have what it needs."""
+        target = self.project.target
+        is_one_tool = (
+            len(sightings) == 1 and not sightings[0].is_held and sightings[0].found.tool.owner is None
+        )
+        if target is None or not (is_one_tool or (not sightings and inspect.isfunction(obj))):
+            return []
+        around = self._new_search()
+        around.in_module(target.module.name, sys.modules[target.module.name])
+        if sightings:
+            return sightings + [
+                each for each in around.sightings if each.found.identity == sightings[0].found.identity
+            ]
+        return [each for each in around.sightings if each.found.tool.function is own_code(obj)]
 
     def _read_file(self) -> None:
         path = find_path(self.given, rootdir=self.rootdir, cwd=self.cwd)

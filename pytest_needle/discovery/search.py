@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType, ModuleType
 from typing import Any, NamedTuple
 
@@ -12,9 +12,8 @@ from pytest_needle.discovery.adapters.supplies import summary
 from pytest_needle.discovery.definitions import from_definition, is_definition
 from pytest_needle.discovery.modules import namespace_of
 from pytest_needle.records import ToolUnderTest
-from pytest_needle.runtime import Runtime
 
-Ask = Callable[[Callable[[Runtime], Any]], Any]
+Ask = Callable[[Probe], Any]
 """Puts the question of a `Probe`, and returns the answer or a `ProbeFailed`."""
 
 MAX_DEPTH = 6
@@ -43,8 +42,9 @@ class Search:
         self.sightings: list[Sighting] = []
         self.errors: list[ScanError] = []
         self._adapters, self._ask, self._is_own = adapters, ask, is_own
-        # Holding the objects keeps their ids from being used again.
-        self._seen: dict[tuple[int, bool], object] = {}
+        # By id. Holding the objects keeps their ids from being used again.
+        self._seen: dict[tuple[int, bool], tuple[object, int]] = {}
+        self._read: dict[int, list[object] | None] = {}
 
     def in_module(self, name: str, module: object) -> None:
         for key, value in list(namespace_of(module).items()):
@@ -60,34 +60,64 @@ class Search:
 
     def _visit(self, obj: Any, where: str, depth: int, *, is_named: bool) -> None:
         cls = type(obj)
+        # An unhashable class is no framework's, and would break the caches.
+        if type(cls).__hash__ is None or cls in _ATOMS or depth > MAX_DEPTH or issubclass(cls, ModuleType):
+            return
+        if issubclass(cls, type) and (
+            cls.__hash__ is None or not (is_named or self._is_own(str(obj.__module__)))
+        ):
+            return
         key = (id(obj), depth > 0)
-        if cls in _ATOMS or depth > MAX_DEPTH or key in self._seen or issubclass(cls, ModuleType):
+        if key in self._seen and self._seen[key][1] <= depth:
             return
-        self._seen[key] = obj
-        if issubclass(cls, type) and not is_named and not self._is_own(str(obj.__module__)):
-            return
+        self._seen[key] = obj, depth
         try:
             self._examine(obj, where, depth, is_named)
+        except Unsupported as error:
+            self.errors.append(ScanError(*error.args))
         except Exception as error:
-            reason = str(error) if type(error) in (Unsupported, ProbeFailed) else summary(error)
+            reason = str(error) if type(error) is ProbeFailed else summary(error)
             self.errors.append(ScanError(where, f"cannot read the tools in {where}: {reason}"))
 
     def _examine(self, obj: Any, where: str, depth: int, is_named: bool) -> None:
-        for adapter in self._adapters:
-            if (items := adapter.read(obj)) is not None:
-                return self._take(items, obj, where, depth)
-        if is_named and type(obj) is dict and is_definition(obj):
-            return self._take([from_definition(obj)], obj, where, depth)
-        if is_named and depth and callable(obj):
-            return self._take(native.read_plain(obj), obj, where, depth)
+        items = self._read_once(obj)
+        if items is None and is_named:
+            if type(obj) is dict and is_definition(obj):
+                items = [found(from_definition(obj), obj)]
+            elif depth and callable(obj):
+                items = [*native.read_plain(obj)]
+        for item in items or ():
+            if type(item) is Found:
+                self.sightings.append(Sighting(item, where, depth > 0))
+            else:  # What an adapter points to is followed however far, as through agents that hand off.
+                self._visit(item, where, 1, is_named=False)
+        if items is None:
+            self._look_inside(obj, where, depth, is_named)
 
+    def _read_once(self, obj: object) -> list[object] | None:
+        """Return what the first adapter that knows an object finds in it."""
+        if id(obj) not in self._read:
+            self._read[id(obj)] = None
+            for adapter in self._adapters:
+                if (items := adapter.read(obj)) is not None:
+                    self._read[id(obj)] = list(self._settled(items, obj))
+                    break
+        return self._read[id(obj)]
+
+    def _settled(self, items: Iterable[object], source: object) -> Iterator[object]:
+        for item in items:
+            if type(item) is Probe:
+                yield from self._settled(item.read(self._ask(item)), source)
+            else:
+                yield found(item, source) if type(item) is ToolUnderTest else item
+
+    def _look_inside(self, obj: Any, where: str, depth: int, is_named: bool) -> None:
         start = len(self.sightings)
         members = _members(obj)
         for member in self._attributes(obj) if members is None else members:
             self._visit(member, where, depth + 1, is_named=is_named and members is not None)
         if issubclass(type(obj), set | frozenset):
             self.sightings[start:] = sorted(self.sightings[start:], key=lambda each: each.found.tool.name)
-        return None
 
     def _attributes(self, obj: Any) -> list[object]:
         """Return what one of the user's own classes, or an instance of one, keeps."""
@@ -95,17 +125,6 @@ class Search:
         if not self._is_own(str(cls.__module__)) and cls.__name__ != "SimpleNamespace":
             return []
         return [value for name, value in namespace_of(obj).items() if not str(name).startswith("__")]
-
-    def _take(self, items: Iterable[object], source: object, where: str, depth: int) -> None:
-        for item in items:
-            if type(item) is Probe:
-                self._take(item.read(self._ask(item.ask)), source, where, depth)
-            elif type(item) is Found:
-                self.sightings.append(Sighting(item, where, depth > 0))
-            elif type(item) is ToolUnderTest:
-                self.sightings.append(Sighting(found(item, source), where, depth > 0))
-            else:
-                self._visit(item, where, depth + 1, is_named=False)
 
 
 def _members(obj: Any) -> list[object] | None:

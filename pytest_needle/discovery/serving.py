@@ -23,7 +23,7 @@ _TRANSPORTS = ("stdio", "sse", "http", "streamable_http")
 _SERVING_METHODS = ("run", "run_async", *(f"run_{transport}_async" for transport in _TRANSPORTS))
 
 
-@dataclass
+@dataclass(eq=False)
 class Interception:
     """While it is active, a server's `run` notes the server and returns."""
 

@@ -59,6 +59,8 @@ class _Effects:
     """It keeps a new holder or a collection of tools under a name."""
     uses: bool = False
     """It calls a tool or runs a server, as a script does."""
+    makes: bool = False
+    """It calls a maker."""
     returns: Kind = Kind.NOTHING
 
 
@@ -76,8 +78,10 @@ class Sources:
 
     def may_hold_tools(self, module: Module) -> bool:
         """Whether a module is worth importing. One that cannot be parsed is, so that Python says why."""
-        scope = self.scope_of(module)
+        scope = _Scope(self, module)  # Not kept: the trees of a large package would fill memory.
         try:
+            if any(isinstance(node, _Function) and scope.is_decorated(node) for node in scope.body):
+                return True
             effects = scope.effects()
         except RecursionError:
             return "tool" in scope.text.lower()
@@ -92,7 +96,7 @@ class Sources:
             if isinstance(node, _Function) and (value := scope.lookup(node.name)).scope:
                 effects = value.scope.effects()
                 is_decorator = effects.returns is Kind.MAKER or _passes_its_argument_on(node)
-                builds = effects.returns or (effects.uses and (effects.holds or effects.defines))
+                builds = effects.returns or (effects.uses and effects.makes)
                 if builds and value.kind is not Kind.TOOL and not is_decorator:
                     arguments = node.args
                     positional = len(arguments.posonlyargs) + len(arguments.args)
@@ -280,7 +284,7 @@ class _Scope:
         # A method does not see the names of its class.
         outer = self.outer if isinstance(self.node, ast.ClassDef) else self
         scope = _Scope(self.sources, self.module, node, outer)
-        if self._is_decorated(node):
+        if self.is_decorated(node):
             return _Value(Kind.TOOL, scope)
         effects = scope.effects()
         makes = effects.defines or effects.registers or bool(effects.returns)
@@ -290,7 +294,7 @@ class _Scope:
             makes = makes or any(each.kind or (each.scope and each.scope.effects().holds) for each in methods)
         return _Value(Kind.MAKER if makes else Kind.NOTHING, scope)
 
-    def _is_decorated(self, node: _Function | ast.ClassDef) -> bool:
+    def is_decorated(self, node: _Function | ast.ClassDef) -> bool:
         # `@server.call_tool()` counts for its receiver, though its name is that of a use.
         parts = (part for decorator in node.decorator_list for part in _chain(decorator))
         return any(self.value(part).kind >= Kind.HOLDER for part in parts)
@@ -308,10 +312,10 @@ class _Scope:
     def _note(self, node: ast.AST, effects: _Effects) -> None:
         match node:
             case ast.FunctionDef() | ast.AsyncFunctionDef():
-                effects.defines |= self._is_decorated(node)
+                effects.defines |= self.is_decorated(node)
             case ast.ClassDef():
                 body = _Scope(self.sources, self.module, node, self).effects()
-                effects.defines |= body.defines or self._is_decorated(node) or self._has_tool_base(node)
+                effects.defines |= body.defines or self.is_decorated(node) or self._has_tool_base(node)
                 effects.holds |= body.holds
             case ast.Attribute(attr="_needle_tool", ctx=ast.Store()):
                 effects.defines = True
@@ -327,11 +331,10 @@ class _Scope:
                 callee = self.value(function)
                 owner = self.value(function.value) if isinstance(function, ast.Attribute) else _NOTHING
                 is_run = _USES.match(_last_name(function)) and (owner.kind or self._strongest_argument(node))
-                is_run = is_run or (
-                    owner.kind is Kind.HOLDER and owner.scope and owner.scope.effects().defines
-                )
+                has_tool_methods = owner.kind is Kind.HOLDER and owner.scope and owner.scope.effects().defines
                 is_own = callee.scope is not None and isinstance(callee.scope.node, _Function)
-                effects.uses |= bool(callee.kind is Kind.TOOL or is_run)
+                effects.makes |= callee.kind is Kind.MAKER
+                effects.uses |= bool(callee.kind is Kind.TOOL or is_run or has_tool_methods)
                 effects.uses |= is_own and callee.scope is not None and callee.scope.effects().uses
             case ast.Assign() | ast.AnnAssign() | ast.AugAssign() | ast.NamedExpr() if node.value:
                 is_new = not isinstance(node.value, ast.Name | ast.Attribute)

@@ -5,17 +5,25 @@ from __future__ import annotations
 import importlib
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext
+from functools import cached_property
 from typing import Any
 
-from pytest_needle.discovery.adapters.frameworks import Framework, patched
+from pytest_needle.discovery.adapters.frameworks import EVENT_LOOP, Framework, patched
 from pytest_needle.discovery.adapters.mcp_servers import Server
 from pytest_needle.discovery.adapters.mcp_session import Session
 from pytest_needle.discovery.adapters.protocol import Adapter, is_a
 from pytest_needle.discovery.modules import namespace_of
 
+_LATE_IMPORTS = (
+    EVENT_LOOP,
+    "fastmcp.server.providers.prefab_synthesis",
+    "key_value.aio.adapters.pydantic",
+    "key_value.aio.stores.memory",
+)
+
 
 class FastMCP(Server):
-    framework = Framework("fastmcp", "fastmcp", (2, 10), 4)
+    framework = Framework("fastmcp", "fastmcp", (2, 10), 4, late_imports=_LATE_IMPORTS)
     refusal_names = (*Server.refusal_names, "fastmcp.exceptions.FastMCPError")
 
     def __init__(self, server: Any) -> None:
@@ -75,7 +83,29 @@ def _parts(obj: Any, seen: set[int]) -> Iterator[Any]:
         yield from _parts(member, seen)
 
 
+class _Alone(FastMCP):
+    """A tool that may be on no server. It gets one of its own if it is ever called."""
+
+    def __init__(self, tool: Any) -> None:
+        self._tool, self._functions = tool, [tool.fn]
+        self.version, self.rank = self.framework.prepare(), (0,)
+
+    @cached_property
+    def server(self) -> Any:
+        return importlib.import_module("fastmcp").FastMCP(tools=[self._tool])
+
+    @property
+    def owner(self) -> None:
+        return None
+
+    def read(self) -> Iterable[object]:
+        listed = self._tool.to_mcp_tool().model_dump(mode="json", by_alias=True, exclude_none=True)
+        return self.tools([(listed, 0)])
+
+
 def read(obj: Any) -> Iterable[object] | None:
+    if is_a(obj, "fastmcp.FunctionTool"):
+        return _Alone(obj).read() if getattr(obj, "enabled", True) else []
     return FastMCP(obj).read() if is_a(obj, "fastmcp.FastMCP") else None
 
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import logging
 import os
 import re
 from collections.abc import Iterator
-from contextlib import AbstractAsyncContextManager, ExitStack, contextmanager
+from contextlib import AbstractAsyncContextManager, ExitStack, contextmanager, suppress
 from typing import Any, NamedTuple, TypeVar
 
 from pytest_needle.discovery.adapters.protocol import Unsupported
@@ -15,6 +16,8 @@ from pytest_needle.discovery.modules import namespace_of
 from pytest_needle.runtime import Runtime
 
 T = TypeVar("T")
+
+EVENT_LOOP = "anyio._backends._asyncio"
 
 # The frameworks read these at import or on first use. Tools under test must not report to a tracing service.
 _TELEMETRY_OFF = {
@@ -37,18 +40,29 @@ class Framework(NamedTuple):
     distribution: str
     oldest: tuple[int, ...]
     newest_major: int
+    late_imports: tuple[str, ...] = ()
+    """What the framework imports at its first call. Imported at discovery, they cost each worker nothing."""
 
-    def version(self) -> str:
-        """Return the installed version. Raises Unsupported."""
+    def prepare(self) -> str:
+        """Return the installed version, ready for workers to be forked. Raises Unsupported."""
         version = _installed_version(self.distribution)
         numbers = tuple(int(number) for number in re.findall(r"\d+", version)[:3])
         if numbers and not (self.oldest <= numbers and numbers[0] <= self.newest_major):
             wanted = f"{self.distribution}>={'.'.join(map(str, self.oldest))},<{self.newest_major + 1}"
             raise Unsupported(
+                self.distribution,
                 f"{self.distribution} {version} is installed, and this version of needle reads {wanted}. "
-                "Install one of those, or add an adapter of your own with needle.add_adapter in conftest.py."
+                "Install one of those, or add an adapter of your own with needle.add_adapter in conftest.py.",
             )
+        _import_all(self.late_imports)
         return version
+
+
+@functools.cache
+def _import_all(names: tuple[str, ...]) -> None:
+    for name in names:
+        with suppress(ImportError):  # Not every version has it.
+            importlib.import_module(name)
 
 
 @functools.cache

@@ -18,17 +18,19 @@ from pytest_needle.discovery.adapters.supplies import Supplies, not_injected, re
 from pytest_needle.records import Arguments, Caller, Reply, ToolUnderTest
 from pytest_needle.runtime import Runtime
 
-LANGCHAIN = Framework("langchain", "langchain-core", (0, 3), 1)
+LANGCHAIN = Framework(
+    "langchain", "langchain-core", (0, 3), 1, late_imports=("langchain_core.tracers.context",)
+)
 _BASE = "langchain_core.BaseTool"
 _CALL_ID = "call_needle"
 
 
 def read(obj: Any) -> Iterable[object] | None:
     if is_a(obj, _BASE):
-        LANGCHAIN.version()
+        LANGCHAIN.prepare()
         return [_found(obj, _describe(obj))]
     if descends(obj, _BASE):
-        LANGCHAIN.version()
+        LANGCHAIN.prepare()
         return read_class(obj, _describe, obj.model_construct, _found)
     if is_a(obj, "langgraph.ToolNode"):
         return list(obj.tools_by_name.values())
@@ -63,7 +65,7 @@ def _found(source: Any, described: dict[str, Any]) -> Found:
     tool = ToolUnderTest(
         definition=described,
         framework=LANGCHAIN.name,
-        framework_version=LANGCHAIN.version(),
+        framework_version=LANGCHAIN.prepare(),
         connect=functools.partial(_connect, source, described["name"]),
         refusals=(importlib.import_module("langchain_core.tools").ToolException,),
         function=own_code(function),

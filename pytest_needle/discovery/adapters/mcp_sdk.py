@@ -1,4 +1,4 @@
-"""Servers of the `mcp` SDK, versions 1 and 2: the high-level `FastMCP` and `MCPServer`, and the low-level one."""
+"""Servers of the `mcp` SDK, versions 1 and 2: `FastMCP`, `MCPServer` and the low-level `Server`."""
 
 from __future__ import annotations
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 import functools
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, ExitStack, nullcontext
+from types import SimpleNamespace
 from typing import Any, ClassVar
 
 from needle.inspection import ResultError, encode, format_path, validator
-from pytest_needle.discovery.adapters.frameworks import Framework, hold_open, keep_quiet, patched
+from pytest_needle.discovery.adapters.frameworks import EVENT_LOOP, Framework, hold_open, keep_quiet, patched
 from pytest_needle.discovery.adapters.mcp_session import ServerError, Session, session_with
 from pytest_needle.discovery.adapters.protocol import Found, Probe, ProbeFailed, definition, own_code
 from pytest_needle.discovery.adapters.replies import failure, from_text, original
@@ -18,7 +19,7 @@ from pytest_needle.discovery.adapters.supplies import summary
 from pytest_needle.records import Arguments, Caller, CannotCall, Reply, ToolUnderTest
 from pytest_needle.runtime import Runtime
 
-MCP = Framework("mcp", "mcp", (1, 10), 2)
+MCP = Framework("mcp", "mcp", (1, 10), 2, late_imports=(EVENT_LOOP,))
 
 Listing = list[tuple[dict[str, Any], Any]]
 """Each tool as a client is sent it, and a note by which to find its function."""
@@ -40,11 +41,15 @@ class Server:
 
     def __init__(self, server: Any) -> None:
         self.server = server
-        self.version = self.framework.version()
+        self.version = self.framework.prepare()
         self.rank: tuple[int, ...] = ()
 
     @property
     def low_level(self) -> Any:
+        return self.server
+
+    @property
+    def owner(self) -> object:
         return self.server
 
     def lifespan(self) -> AbstractAsyncContextManager[Any]:
@@ -64,6 +69,7 @@ class Server:
             exits.enter_context(patched(low, "_make_error_result", make_error_result))
             watched = {kind: session.watching(handler) for kind, handler in handlers.items()}
             exits.enter_context(patched(low, "request_handlers", watched))
+            exits.enter_context(_schemas_checked_once())
         else:
             middleware = session.watching(lambda context, call_next: call_next(context))
             exits.enter_context(patched(low, "middleware", [*low.middleware, middleware]))
@@ -77,7 +83,7 @@ class Server:
     def identity_of(self, name: str, function: object) -> object:
         return name, id(function or self.server)
 
-    def read(self) -> list[Probe]:
+    def read(self) -> Iterable[object]:
         return [Probe(self._list, self._read_listing)]
 
     def _session(self, runtime: Runtime, *, has_lifespan: bool = True) -> Session:
@@ -106,18 +112,18 @@ class Server:
 
     def _read_listing(self, answer: Listing | ProbeFailed) -> Iterator[Found | Probe]:
         if not isinstance(answer, ProbeFailed):
-            yield from self._tools(answer)
+            yield from self.tools(answer)
             return
 
         def read_again(listing: Listing | ProbeFailed) -> Iterator[Found]:
             if isinstance(listing, ProbeFailed) or not listing:
                 raise ProbeFailed(f"the server did not list its tools:\n{answer}")
-            return self._tools(listing)
+            return self.tools(listing)
 
         # The schemas can be checked even where the lifespan wants a database or a fixture.
-        yield Probe(functools.partial(self._list, has_lifespan=False), read_again)
+        yield Probe(functools.partial(self._list, has_lifespan=False), read_again, is_harmless=True)
 
-    def _tools(self, listing: Listing) -> Iterator[Found]:
+    def tools(self, listing: Listing) -> Iterator[Found]:
         places = (name.rpartition(".") for name in self.refusal_names)
         classes = (getattr(sys.modules.get(module), name, None) for module, _, name in places)
         refusals = tuple(dict.fromkeys(filter(None, classes)))
@@ -134,7 +140,7 @@ class Server:
                 connect=functools.partial(self._connect, name, output_schema),
                 refusals=refusals,
                 function=function and own_code(function),
-                owner=self.server,
+                owner=self.owner,
             )
             identity = self.identity_of(name, function)
             counts[identity] += 1
@@ -146,7 +152,7 @@ class Server:
         except (Exception, SystemExit) as error:
             raise CannotCall(
                 f"its server did not start: {summary(error)}\n"
-                "Give the server's lifespan what it needs, by an autouse fixture or by `allow` in [tool.needle]."
+                "Give its lifespan what it needs, by an autouse fixture or by `allow` in [tool.needle]."
             ) from error
         read_result = _result_reader(output_schema)
 
@@ -164,6 +170,23 @@ class Server:
             return read_result(result)
 
         return call
+
+
+def _schemas_checked_once() -> AbstractContextManager[None]:
+    """Version 1 checks the schema itself with each value, which takes most of a call's time."""
+    import jsonschema
+
+    checked: dict[int, tuple[Any, Any]] = {}
+
+    def validate(instance: Any, schema: Any) -> None:
+        if id(schema) not in checked:
+            checked[id(schema)] = schema, jsonschema.validators.validator_for(schema)(schema)
+        elif checked[id(schema)][1].is_valid(instance):
+            return
+        jsonschema.validate(instance, schema)
+
+    stand_in = SimpleNamespace(**{**vars(jsonschema), "validate": validate})
+    return patched(sys.modules["mcp.server.lowlevel.server"], "jsonschema", stand_in)
 
 
 def _failure(session: Session, text: str) -> Reply:

@@ -1,8 +1,8 @@
 """A client's session with an MCP server in this process.
 
-Every flavour of server is a low-level one at heart, and is spoken to here as over stdio: by JSON-RPC messages,
-after a handshake, inside its lifespan. The SDK's own client differs between versions, costs as much again as
-the server, and turns a bad result into an exception of its own.
+Every flavour of server has a low-level one inside, which is spoken to here as over stdio: by JSON-RPC
+messages, after a handshake, inside its lifespan. The SDK's own client differs between versions, adds to the
+cost of each call, and turns a bad result into an exception of its own.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ import itertools
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
+from types import TracebackType
 from typing import Any
 
 MAX_PAGES = 10_000
@@ -37,15 +38,14 @@ class Session:
         self._envelope = importlib.import_module("mcp.shared.message").SessionMessage
         # Version 1 wraps each message in a root model.
         wrapper = self._types.JSONRPCMessage
-        self._wrap = wrapper if isinstance(wrapper, type) else lambda message: message
+        self._wrap: Any = wrapper if isinstance(wrapper, type) else lambda message: message
         self._ids = itertools.count(1)
-        self.raised: BaseException | None = None
-        """The first exception that the latest request met in the server."""
+        self._raised: tuple[BaseException, TracebackType | None] | None = None
         self.was_sampled = False
         """The latest request asked the client's model for text, and got a stand-in."""
 
     async def request(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
-        self.raised, self.was_sampled = None, False
+        self._raised, self.was_sampled = None, False
         number = next(self._ids)
         await self._send(self._types.JSONRPCRequest, id=number, method=method, params=params)
         while True:
@@ -90,7 +90,13 @@ class Session:
         raise RuntimeError(f"the list of tools has more than {MAX_PAGES:,} pages, which is the limit")
 
     def note(self, error: BaseException | None) -> None:
-        self.raised = self.raised or error
+        if error and not self._raised:
+            self._raised = error, error.__traceback__
+
+    @property
+    def raised(self) -> BaseException | None:
+        """The first exception that the latest request met in the server, as it was when it was met."""
+        return self._raised and self._raised[0].with_traceback(self._raised[1])
 
     def watching(self, step: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
         """Wrap one step of the server's, to see an exception before it is made into text."""

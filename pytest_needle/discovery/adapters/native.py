@@ -143,4 +143,6 @@ def _bound(record: ToolRecord, owner: object, runtime: Runtime) -> ToolRecord:
     return record_of(MethodType(function, receiver(runtime, record.name, owner)))
 
 
+Toolbox(())  # Imports what calls need, so that each worker does not have to.
+
 ADAPTER = Adapter(packages=("needle",), read=read, makers="tool|Toolbox|from_module")

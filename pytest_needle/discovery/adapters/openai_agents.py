@@ -25,6 +25,9 @@ def read(obj: Any) -> Iterable[object] | None:
         return None
     if is_a(obj, "agents.AgentBase"):
         return [*obj.tools, *getattr(obj, "handoffs", ())]
+    if is_a(obj, "agents.Handoff"):
+        reference = getattr(obj, "_agent_ref", None)
+        return [reference()] if reference else []
     if not is_a(obj, "agents.FunctionTool"):
         return None
     # An agent that serves as a tool calls a model, but its own tools can be tested.
@@ -33,7 +36,7 @@ def read(obj: Any) -> Iterable[object] | None:
 
 
 def _found(source: Any) -> Found:
-    version = OPENAI_AGENTS.version()
+    version = OPENAI_AGENTS.prepare()
     function = _function_of(source)
     tool = ToolUnderTest(
         definition=definition(source.name, source.description, source.params_json_schema),

@@ -40,6 +40,8 @@ class Probe(NamedTuple):
 
     ask: Callable[[Runtime], Any]
     read: Callable[[Any], Iterable[object]]
+    is_harmless: bool = False
+    """It is asked even on a machine where the guard cannot confine the user's code."""
 
 
 class ProbeFailed(Exception):
@@ -47,7 +49,7 @@ class ProbeFailed(Exception):
 
 
 class Unsupported(Exception):
-    """The installed version of a framework is not one that its adapter knows."""
+    """The installed version of a framework is not one that its adapter knows. Has (name, message)."""
 
 
 def found(tool: ToolUnderTest, source: object, *rank: int) -> Found:
@@ -60,19 +62,18 @@ def definition(name: str, description: str | None, parameters: object) -> dict[s
 
 
 @functools.lru_cache(maxsize=1024)
-def _lineage(cls: type) -> frozenset[str]:
-    return frozenset(
-        f"{str(base.__module__).partition('.')[0]}.{base.__name__}" for base in inspect.getmro(cls)
-    )
+def _lineage(cls: Any) -> frozenset[str]:
+    return frozenset(f"{str(base.__module__).partition('.')[0]}.{base.__name__}" for base in cls.__mro__)
 
 
-def descends(cls: Any, name: str) -> bool:
+def descends(cls: object, name: str) -> bool:
     """Whether a class is or inherits `package.Class`. Nothing is imported, and no proxy is woken."""
     return issubclass(type(cls), type) and name in _lineage(cls)
 
 
 def is_a(obj: object, name: str) -> bool:
-    return name in _lineage(type(obj))  # type: ignore[arg-type]
+    cls: Any = type(obj)
+    return name in _lineage(cls)
 
 
 def own_code(function: Any) -> Any:

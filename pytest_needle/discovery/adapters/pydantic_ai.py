@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from needle.inspection import ResultError, encode
-from pytest_needle.discovery.adapters.frameworks import Framework, keep_quiet
+from pytest_needle.discovery.adapters.frameworks import EVENT_LOOP, Framework, keep_quiet
 from pytest_needle.discovery.adapters.protocol import (
     Adapter,
     Found,
@@ -26,7 +26,8 @@ from pytest_needle.discovery.adapters.supplies import Supplies
 from pytest_needle.records import Arguments, Caller, Reply, ToolUnderTest
 from pytest_needle.runtime import Runtime
 
-PYDANTIC_AI = Framework("pydantic-ai", "pydantic-ai-slim", (1, 0), 2)
+_LATE_IMPORTS = (EVENT_LOOP, "pydantic_ai.models.test", "genai_prices.data")
+PYDANTIC_AI = Framework("pydantic-ai", "pydantic-ai-slim", (1, 0), 2, _LATE_IMPORTS)
 _REFUSALS = ("ModelRetry", "ToolFailed", "ApprovalRequired", "CallDeferred")
 
 # How much of what the model is sent comes with the tool.
@@ -35,7 +36,7 @@ _ALONE, _IN_TOOLSET, _IN_AGENT = range(3)
 
 def read(obj: Any) -> Iterable[object] | None:
     if is_a(obj, "pydantic_ai.Tool"):
-        PYDANTIC_AI.version()
+        PYDANTIC_AI.prepare()
         return [_found(obj, _describe(obj.tool_def), None, None, _ALONE)]
     if is_a(obj, "pydantic_ai.AbstractToolset"):
         return list(_read_toolset(obj, obj, _IN_TOOLSET))
@@ -45,7 +46,7 @@ def read(obj: Any) -> Iterable[object] | None:
 
 
 def _read_toolset(toolset: Any, owner: Any, rank: int) -> Iterator[Found | Probe]:
-    PYDANTIC_AI.version()
+    PYDANTIC_AI.prepare()
     leaves: list[Any] = []
     toolset.apply(leaves.append)
     tools = [
@@ -82,11 +83,10 @@ def _found(source: Any, described: dict[str, Any], toolset: Any, owner: Any, *ra
     exceptions = importlib.import_module("pydantic_ai.exceptions")
     refusals = tuple(getattr(exceptions, name) for name in _REFUSALS if hasattr(exceptions, name))
     annotations = getattr(source, "annotations", None) or {}
-    importlib.import_module("pydantic_ai.models.test")  # Once here, and not in every worker.
     tool = ToolUnderTest(
         definition=described,
         framework=PYDANTIC_AI.name,
-        framework_version=PYDANTIC_AI.version(),
+        framework_version=PYDANTIC_AI.prepare(),
         annotations={_camel_case(key): value for key, value in annotations.items()},
         connect=functools.partial(_connect, source, described["name"], toolset, refusals),
         refusals=refusals,

@@ -1,4 +1,4 @@
-"""Tools of smolagents: `@tool` functions, `Tool` subclasses, and those of an agent and the agents it manages."""
+"""Tools of smolagents: `@tool` functions, `Tool` subclasses, and those of an agent and its team."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def read(obj: Any) -> Iterable[object] | None:
         return [*obj.tools.values(), *obj.managed_agents.values()]
     if not is_a(obj, _BASE) and not descends(obj, _BASE):
         return None
-    SMOLAGENTS.version()
+    SMOLAGENTS.prepare()
     if str(obj.forward.__module__).startswith("smolagents."):  # The framework's own, such as `final_answer`.
         return []
     if isinstance(obj, type):
@@ -42,7 +42,7 @@ def _found(source: Any, described: dict[str, Any]) -> Found:
     tool = ToolUnderTest(
         definition=described,
         framework=SMOLAGENTS.name,
-        framework_version=SMOLAGENTS.version(),
+        framework_version=SMOLAGENTS.prepare(),
         connect=functools.partial(_connect, source, described["name"], is_decorated),
         function=own_code(source.forward),
         owner=None if is_decorated else source,

@@ -133,6 +133,14 @@ class NotSupplied:
         self._notice()
         return NotSupplied
 
+    def _refuse(self, *operands: object) -> Any:
+        self._notice()
+        raise TypeError(f"{NotSupplied.__name__} has no value")
+
+    __getitem__ = __setitem__ = __contains__ = __len__ = __enter__ = __exit__ = __fspath__ = _refuse
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = _refuse
+    __lt__ = __le__ = __gt__ = __ge__ = _refuse
+
 
 def _is_within_call(frame: FrameType) -> bool:
     """Whether a frame is not yet that of the adapter which made the call."""

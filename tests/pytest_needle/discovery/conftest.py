@@ -50,6 +50,10 @@ class Project:
     def connect(self, tool, **supplied):
         return tool.connect(Runtime(self._exits, self._objects, **supplied))
 
+    def disconnect(self):
+        self._exits.close()
+        self._objects.clear()
+
     def call(self, tool, /, **arguments):
         return self.connect(tool)(arguments)
 

@@ -10,7 +10,7 @@ PACKAGE = {
     "shop/__init__.py": "from .paging import page_count\nfrom . import db",
     "shop/paging.py": "from needle import tool\n@tool\ndef page_count(rows: int): ...",
     "shop/db.py": "from needle import ToolError\ndef wipe(): raise ToolError()\ndef connect(): return 1",
-    "shop/cart.py": "import needle\nclass Cart:\n    @needle.tool\n    def add(self): ...\n    def wipe(self): ...",
+    "shop/cart.py": "import needle\nclass Cart:\n @needle.tool\n def add(self): ...\n def wipe(self): ...",
     "shop/marks.py": """
         import functools
         from needle import tool as mark

@@ -1,0 +1,3 @@
+from ..pytest_needle.discovery.conftest import project
+
+__all__ = ["project"]

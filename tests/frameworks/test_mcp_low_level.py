@@ -1,0 +1,108 @@
+import textwrap
+from importlib import metadata
+
+import pytest
+
+from pytest_needle.records import Reply
+
+pytest.importorskip("mcp")
+IS_FIRST = metadata.version("mcp").startswith("1.")
+
+COMMON = """
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+NUMBER = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
+TOOLS = [
+    types.Tool(name="invert", description="One over n.", inputSchema=NUMBER),
+    types.Tool(name="echo", inputSchema={"type": "object"}, outputSchema=NUMBER),
+    types.Tool(name="refuse", inputSchema={"type": "object"}),
+]
+
+def answer(name, arguments):
+    if name == "echo":
+        return types.CallToolResult(content=[], structuredContent=arguments or None)
+    text = '{"inverse": %s}' % (1 / arguments["n"]) if name == "invert" else "no"
+    return types.CallToolResult(content=[types.TextContent(type="text", text=text)], isError=name == "refuse")
+
+async def serve():
+    server = build()
+    async with stdio_server() as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())
+
+def main():
+    import asyncio
+    asyncio.run(serve())
+
+async def list_page(cursor):
+    start = int(cursor or 0)
+    return types.ListToolsResult(tools=TOOLS[start : start + 2], nextCursor=None if start else "2")
+"""
+FIRST = """
+def build():
+    server = Server("shop")
+    @server.list_tools()
+    async def list_tools(request: types.ListToolsRequest):
+        return await list_page(request and request.params and request.params.cursor)
+    @server.call_tool()
+    async def dispatch(name, arguments):
+        return answer(name, arguments)
+    return server
+"""
+SECOND = """
+def build():
+    async def dispatch(context, params):
+        return answer(params.name, params.arguments)
+    return Server("shop", on_list_tools=lambda _, params: list_page(params.cursor), on_call_tool=dispatch)
+"""
+SOURCE = COMMON + (FIRST if IS_FIRST else SECOND)
+
+
+@pytest.mark.parametrize("target", ["app", "app:server", "app:build", "app:serve", "app:main"])
+def test_every_page_is_listed_and_each_tool_can_be_called(project, target):
+    tools = project.write({"app.py": SOURCE + "server = build()"}).tools(target)
+    assert [tool.id for tool in tools.values()] == ["app.invert", "app.echo", "app.refuse"]
+    assert {tool.function.__name__ for tool in tools.values()} == {"dispatch"}
+    assert project.call(tools["invert"], n=2) == Reply({"inverse": 0.5})
+
+
+def test_failures(project):
+    tools = project.module(SOURCE + "server = build()")
+    assert type(project.call(tools["invert"], n=0).exception) is ZeroDivisionError
+    assert project.call(tools["refuse"]) == Reply("no", is_error=True)
+    # Version 2 validates nothing.
+    assert bool(project.call(tools["invert"], n="x").rejected) == IS_FIRST
+
+
+def test_results_are_checked_against_the_output_schema(project):
+    echo = project.module(SOURCE + "server = build()")["echo"]
+    assert project.call(echo, n=1) == Reply({"n": 1})
+    assert project.call(echo, n="x").bad_result.startswith("the result breaks the output schema at n: ")
+    assert "no structured content" in project.call(echo).bad_result
+
+
+def test_a_listing_that_fails_is_an_error_with_the_users_line(project):
+    source = SOURCE.replace("start = int(cursor or 0)", "start = 1 / 0") + "server = build()"
+    message = project.write({"app.py": source}).error("app")
+    assert message.startswith("cannot read the tools in app:server: the server did not list its tools:")
+    assert "start = 1 / 0" in message
+
+
+def test_a_server_with_no_tools(project):
+    source = "from mcp.server.lowlevel import Server\nserver = Server('shop')"
+    assert project.write({"app.py": source}).error("app").startswith("no tools found")
+
+
+def test_the_server_inside_a_high_level_one_adds_no_tools(project):
+    module, cls, inner = (
+        ("fastmcp", "FastMCP", "_mcp_server") if IS_FIRST else ("mcpserver", "MCPServer", "_lowlevel_server")
+    )
+    source = f"""
+        from mcp.server.{module} import {cls}
+        server = {cls}("shop")
+        inner = server.{inner}
+        @server.tool()
+        def add(a: int): ...
+    """
+    assert [tool.function.__name__ for tool in project.module(textwrap.dedent(source)).values()] == ["add"]

@@ -1,0 +1,183 @@
+"""The SDK's high-level servers and fastmcp's: sessions, lifespans, results and factories."""
+
+import sys
+import textwrap
+from importlib import metadata, util
+
+import pytest
+
+from pytest_needle.records import CannotCall, Reply
+
+pytest.importorskip("mcp")
+IS_FIRST = metadata.version("mcp").startswith("1.")
+SDK = (
+    "mcp.server.fastmcp import Context, FastMCP"
+    if IS_FIRST
+    else "mcp.server.mcpserver import Context, MCPServer"
+)
+IMPORTS = {"sdk": f"from {SDK} as Server\n", "fastmcp": "from fastmcp import Context, FastMCP as Server\n"}
+
+
+@pytest.fixture(params=IMPORTS)
+def write(request, project):
+    """Write the module `app`, in which `Server` and `Context` are those of one framework."""
+    if request.param == "fastmcp" and not util.find_spec("fastmcp"):
+        pytest.skip("fastmcp is not installed")
+
+    def write(*sources):
+        header = "import argparse, asyncio, contextlib, os, sys\n" + IMPORTS[request.param]
+        return project.write({"app.py": header + "".join(map(textwrap.dedent, sources))})
+
+    write.import_line = IMPORTS[request.param].strip()
+    return write
+
+
+LIFESPAN = """
+    EVENTS = []
+    @contextlib.asynccontextmanager
+    async def lifespan(server):
+        EVENTS.append("start")
+        {start}
+        try:
+            yield {{"rows": []}}
+        finally:
+            EVENTS.append("stop")
+    server = Server("shop", lifespan=lifespan)
+    @server.tool()
+    async def add(sku: str, ctx: Context) -> int:
+        await ctx.info("adding")
+        await ctx.report_progress(1, 2)
+        ctx.request_context.lifespan_context["rows"].append(sku)
+        return 1
+    @server.tool(annotations={{"readOnlyHint": True}})
+    def show(ctx: Context) -> list[str]:
+        return ctx.request_context.lifespan_context["rows"]
+"""
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_tools_share_one_session_and_lifespan_which_discovery_runs_elsewhere(write, project):
+    tools = write(LIFESPAN.format(start="open('made.db', 'w').close()")).tools("app")
+    app = sys.modules["app"]
+    assert (app.EVENTS, (project.root / "made.db").exists()) == ([], False)
+    assert (tools["show"].annotations, tools["show"].owner) == ({"readOnlyHint": True}, app.server)
+    assert list(tools["add"].parameters["properties"]) == ["sku"]
+    assert [project.call(tools["add"], sku="A1"), project.call(tools["show"])] == [Reply(1), Reply(["A1"])]
+    project.disconnect()
+    assert app.EVENTS == ["start", "stop"]
+
+
+def test_one_named_tool_is_called_through_its_server(write, project):
+    (show,) = write(LIFESPAN.format(start="pass")).tools("app:show").values()
+    assert project.call(show) == Reply([])
+
+
+def test_a_lifespan_that_fails_leaves_the_schemas_and_says_why_there_are_no_calls(write, project):
+    tools = write(LIFESPAN.format(start="os.environ['SHOP_DATABASE']")).tools("app")
+    assert list(tools) == ["add", "show"]
+    with pytest.raises(CannotCall, match="its server did not start: KeyError: 'SHOP_DATABASE'"):
+        project.connect(tools["add"])
+
+
+def test_a_tool_that_the_lifespan_adds_is_found(write, project):
+    tools = write(LIFESPAN.format(start="server.tool(name='late')(lambda: 'here')")).tools("app")
+    assert project.call(tools["late"]) == Reply("here")
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("annotation", "result"),
+    [
+        ("int", "'many'"),
+        ("float", "float('inf')"),
+        ("list[int]", "None"),
+        ("dict[str, int]", "{'a': object()}"),
+    ],
+)
+def test_a_bad_result(write, project, annotation, result):
+    source = f"server = Server('shop')\n@server.tool()\ndef give() -> {annotation}: return {result}"
+    reply = project.call(write(source).tools("app")["give"])
+    assert reply == Reply(bad_result=reply.bad_result or "missing")
+
+
+def test_whether_the_model_gets_the_text_of_an_exception(write, project):
+    is_sdk = write.import_line.startswith("from mcp")
+    options = "" if is_sdk else ", mask_error_details=True"
+    source = f"server = Server('shop'{options})\n@server.tool()\ndef fail(): raise ValueError('the reason')"
+    assert project.call(write(source).tools("app")["fail"]).hidden == (not is_sdk or not IS_FIRST)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_client_answers_the_servers_questions(write, project):
+    source = """
+        import json
+        from mcp.types import SamplingMessage, TextContent
+        server = Server("shop")
+        @server.tool()
+        async def confirm(ctx: Context) -> str:
+            return (await ctx.session.elicit("Sure?", {"type": "object", "properties": {}})).action
+        @server.tool()
+        async def roots(ctx: Context) -> int:
+            return len((await ctx.session.list_roots()).roots)
+        @server.tool()
+        async def plan(ctx: Context) -> list:
+            question = SamplingMessage(role="user", content=TextContent(type="text", text="Plan, in JSON"))
+            return json.loads((await ctx.session.create_message([question], max_tokens=9)).content.text)
+    """
+    tools = write(source).tools("app")
+    assert [project.call(tools["confirm"]), project.call(tools["roots"])] == [Reply("decline"), Reply(1)]
+    reply = project.call(tools["plan"])
+    assert (reply.is_error, reply.exception) == (True, None)
+
+
+BUILD = """
+    def build(state=None):
+        server = Server("shop")
+        @server.tool()
+        def is_open() -> bool:
+            return state is None or not state.closed
+        return server
+"""
+FACTORIES = {
+    "returns": "make = build",
+    "async": "async def make(): return build()",
+    "runs": "def make(): build().run()",
+    "runs over http": "def make(): build().run(transport='streamable-http')",
+    "runs and exits": "def make(): sys.exit(asyncio.run(build().run_stdio_async()))",
+    "reads its command line": "def make(): argparse.ArgumentParser().parse_args(); build().run()",
+    "in a with": "async def make():\n with open('log', 'w') as log: await build(log).run_stdio_async()",
+    "yields": "@contextlib.contextmanager\ndef make():\n with open('log', 'w') as log: yield build(log)",
+}
+
+
+@pytest.mark.parametrize("factory", FACTORIES.values(), ids=FACTORIES)
+def test_a_factory(write, project, factory):
+    tool = write(BUILD, factory).tools("app:make")["is_open"]
+    assert (tool.id, (project.root / "log").exists()) == ("app.is_open", False)
+    assert project.call(tool) == Reply(True)
+
+
+def test_no_tools_found_names_a_factory_that_serves(write, project):
+    message = write(BUILD, "async def serve():\n await build().run_stdio_async()").error("app")
+    assert "--needle-tools=app:build\n  --needle-tools=app:serve" in message
+
+
+def test_a_module_that_serves_at_import_is_not_served(write, project):
+    tools = write(BUILD, "server = build()\nserver.run(transport='streamable-http')").tools("app")
+    assert project.call(tools["is_open"]) == Reply(True)
+
+
+def test_a_factory_that_imports_its_framework_itself(write, project, pytester):
+    source = (
+        f"def make():\n {write.import_line}\n s = Server('shop')\n s.tool(name='one')(lambda: 1)\n s.run()"
+    )
+    project.write({"late.py": source})
+    run = pytester.runpytest_subprocess(f"--needle-tools={project.root / 'late.py'}:make", "--collect-only")
+    run.stdout.fnmatch_lines(["*late.one*"])
+    assert run.ret == 0
+
+
+def test_a_lifespan_is_not_started_where_it_cannot_be_confined(write, project, monkeypatch):
+    monkeypatch.delattr("os.fork")
+    assert list(write(LIFESPAN.format(start="pass")).tools("app")) == ["add", "show"]
+    assert sys.modules["app"].EVENTS == []

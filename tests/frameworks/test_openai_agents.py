@@ -1,0 +1,53 @@
+import pytest
+
+from pytest_needle.records import CannotCall, Reply
+
+pytest.importorskip("agents.tool_context")
+
+
+def test_the_tools_of_an_agent_and_of_the_agents_that_it_uses(project):
+    source = """
+        from agents import Agent, FunctionTool, WebSearchTool, function_tool, handoff
+        def one(): return 1
+        def two(): return 2
+        def three(): return 3
+        def four(): return 4
+        async def by_hand(context, text): return text
+        def build():
+            helper, expert, clerk = (Agent(f.__name__, tools=[function_tool(f)]) for f in (two, three, four))
+            raw = FunctionTool("raw", "Echoes.", {"type": "object", "properties": {}}, by_hand)
+            tools = [function_tool(one), WebSearchTool(), helper.as_tool("ask", "Asks."), raw]
+            agent = Agent("main", tools=tools, handoffs=[expert, handoff(clerk)])
+            expert.handoffs.append(agent)
+            return agent, clerk
+        agent, _clerk = build()
+    """
+    tools = project.write({"app.py": source}).tools("app:agent")
+    values = {name: project.call(tool).value for name, tool in tools.items()}
+    assert values == {"one": 1, "two": 2, "raw": "{}", "three": 3, "four": 4}
+
+
+def test_the_text_of_an_exception_is_hidden_unless_the_user_passes_it_on(project):
+    source = """
+        from agents import function_tool
+        @function_tool
+        def stock(): raise ValueError("why")
+        @function_tool(failure_error_function=lambda context, error: str(error))
+        def told(): raise ValueError("why")
+    """
+    replies = [project.call(tool) for tool in project.module(source).values()]
+    assert [(str(reply.exception), reply.hidden) for reply in replies] == [("why", True), ("why", False)]
+
+
+def test_the_context_is_needed_only_when_it_is_used(project):
+    source = """
+        from agents import RunContextWrapper, function_tool
+        @function_tool
+        def who(wrapper: RunContextWrapper, wanted: bool):
+            return wrapper.context["user"] if wanted else wrapper.usage.requests
+    """
+    who = project.module(source)["who"]
+    assert project.call(who, wanted=False) == Reply(0)
+    with pytest.raises(CannotCall, match=r"inject\(context=lambda: ...\)"):
+        project.call(who, wanted=True)
+    assert project.connect(who, inject={"context": lambda: {"user": "Ann"}})({"wanted": True}) == Reply("Ann")

@@ -1,0 +1,105 @@
+import os
+import sys
+import textwrap
+
+import pytest
+
+from pytest_needle import isolation
+from pytest_needle.discovery import factories
+from pytest_needle.records import CannotCall, Reply
+
+HEADER = """
+import os, pathlib, threading, queue
+from needle import Toolbox, tool
+def one(): return 1
+"""
+
+
+def app(project, source):
+    return project.write({"app.py": HEADER + textwrap.dedent(source)})
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def make(): return Toolbox([one])",
+        "def make(unused=None): return [one]",
+        "def make(): yield one",
+        "async def make(): return tool(one)",
+        "class make:\n def __init__(self): self.box = Toolbox([one])",
+    ],
+)
+def test_what_a_factory_may_give(project, source):
+    assert project.call(app(project, source).tools("app:make")["one"]) == Reply(1)
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("def make(): return 1 / 0", "the factory app:make failed:\n  File"),
+        ("def make(): raise SystemExit(2)", "SystemExit: 2"),
+        ("def make(): os._exit(3)", "the factory app:make failed:\nIt "),
+        ("def make(): return 'text'", "no tools found in app:make. It must be"),
+        ("def make():\n while True: pass", "did not return within 0.3 s"),
+    ],
+)
+def test_a_factory_that_fails(project, monkeypatch, source, message):
+    monkeypatch.setattr(factories, "SECONDS_TO_START", 0.3)
+    assert message in app(project, source).error("app:make")
+
+
+def test_a_factory_cannot_change_the_project(project):
+    (project.root / "data").write_text("kept")
+    message = app(project, "def make(): pathlib.Path(__file__).with_name('data').unlink()").error("app:make")
+    assert f"The guard did not let it change {project.root / 'data'}." in message
+    assert (project.root / "data").read_text() == "kept"
+
+
+def test_each_worker_gets_files_and_threads_of_its_own(pytester):
+    source = """
+        def make():
+            pathlib.Path("stock.txt").write_text("3")
+            questions, answers = queue.Queue(), queue.Queue()
+            def serve():
+                while True:
+                    answers.put(questions.get() + int(pathlib.Path("stock.txt").read_text()))
+            threading.Thread(target=serve, daemon=True).start()
+            def more(n: int) -> int:
+                "Adds the stock."
+                questions.put(n)
+                return answers.get()
+            return [more]
+    """
+    pytester.makepyfile(app=HEADER + textwrap.dedent(source))
+    run = pytester.runpytest_subprocess("--needle-tools=app:make", "--needle-calls=50", "-m", "needle_fuzz")
+    assert (run.ret, run.parseoutcomes().keys() - {"deselected", "warnings"}) == (0, {"passed"})
+    assert not (pytester.path / "stock.txt").exists()
+
+
+def test_a_factory_that_works_once_in_a_process_is_not_needed_again(project):
+    source = """
+        MADE = []
+        def make():
+            assert not MADE
+            MADE.append(Toolbox([one]))
+            return MADE[0]
+    """
+    assert project.call(app(project, source).tools("app:make")["one"]) == Reply(1)
+
+
+def test_a_tool_that_a_factory_does_not_make_again(project):
+    tools = app(project, "TOOLS = [one]\ndef make(): return list(TOOLS)").tools("app:make")
+    sys.modules["app"].TOOLS.clear()
+    with pytest.raises(CannotCall, match="made this tool once, and not when it was called again"):
+        project.connect(tools["one"])
+
+
+def test_a_factory_is_not_called_where_it_cannot_be_confined(project, monkeypatch):
+    monkeypatch.setattr(isolation, "obstacle", lambda policy: "native code is loaded")
+    message = app(project, "def make(): 1 / 0").error("app:make")
+    assert message == "the factory app:make was not called, since native code is loaded"
+
+
+def test_a_factory_gives_its_definitions_where_there_is_no_fork(project, monkeypatch):
+    monkeypatch.delattr(os, "fork")
+    assert list(app(project, "def make(): return [one]").tools("app:make")) == ["one"]
