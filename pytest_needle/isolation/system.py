@@ -46,8 +46,8 @@ def reap(pid: int) -> int:
         return 0
 
 
-def socket_pair(kind: int = _socket.SOCK_STREAM) -> tuple[_socket.socket, _socket.socket]:
-    pair = _socket.socketpair(_socket.AF_UNIX, kind)
+def socket_pair() -> tuple[_socket.socket, _socket.socket]:
+    pair = _socket.socketpair()
     for end in pair:
         end.setblocking(True)  # Undoes `socket.setdefaulttimeout`.
     return pair

@@ -11,13 +11,15 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from os import lstat, readlink
 from os import open as open_descriptor
-from socket import AF_INET, AF_INET6, AddressFamily
+from socket import AF_INET, AF_INET6, SOCK_STREAM, AddressFamily
+from socket import socket as Socket
 from sqlite3 import connect
 from typing import Any, TypeAlias
+from weakref import WeakSet
 
 from pytest_needle.isolation.guarding.aliases import Aliases, Function, replace, restore
 from pytest_needle.isolation.guarding.databases import Databases
-from pytest_needle.isolation.guarding.rules import FORK, WRITE_FLAGS, Change, Rules
+from pytest_needle.isolation.guarding.rules import FORK, LIBRARY_SEARCH, WRITE_FLAGS, Change, Rules
 from pytest_needle.isolation.records import Attempt
 
 Judge: TypeAlias = Callable[..., Attempt | None]
@@ -44,8 +46,9 @@ _FILE_EVENTS: dict[str, tuple[tuple[int, int | None, Change], ...]] = {
     "needle.mknod": ((0, 1, Change.ENTRY),),
 }
 _NODE_MAKERS = tuple(getattr(os, name) for name in ("mkfifo", "mknod") if hasattr(os, name))
+_ADDRESSING_METHODS = {"connect": "connect", "connect_ex": "connect", "sendto": "sendto", "bind": "bind"}
 _MACOS_GET_PATH = 50
-UNAUDITED = (open_descriptor, lstat, connect, *_NODE_MAKERS)
+UNAUDITED: tuple[Function, ...] = (open_descriptor, lstat, connect, *_NODE_MAKERS)
 """Their audit events are missing or say too little, so the layer stands in for them."""
 
 
@@ -59,6 +62,7 @@ class AuditLayer:
         self._record = record
         self._judging = threading.local()
         self._active = False
+        self._bound: WeakSet[Socket] = WeakSet()
         self.databases = Databases(rules, record)
         self._judges: dict[str, Judge] = {
             "open": self._open,
@@ -99,12 +103,17 @@ class AuditLayer:
         outer = listeners.copy()
         listeners.update(dict.fromkeys((*self._judges, *_FILE_EVENTS), self._hear))
         replace(aliases, self._stand_ins)
+        methods = [name for name in _ADDRESSING_METHODS if name not in vars(Socket)]
+        for name in methods:
+            setattr(Socket, name, _audited_early(name))
         self._active = True
         try:
             yield
         finally:
             self._active = False
             restore(aliases, self._stand_ins)
+            for name in methods:
+                delattr(Socket, name)
             listeners.clear()
             listeners.update(outer)
 
@@ -144,7 +153,9 @@ class AuditLayer:
         if address is None:
             return None
         if socket.family in (AF_INET, AF_INET6):
-            return self._rules.connect(_text(address[0]), address[1])
+            # A socket pair is made in this way on Windows.
+            is_own = any(own.fileno() >= 0 and own.getsockname()[:2] == address[:2] for own in self._bound)
+            return None if is_own else self._rules.connect(_text(address[0]), address[1])
         if isinstance(address, tuple):
             family = AddressFamily(socket.family).name
             return None if family == "AF_NETLINK" else Attempt("network", f"{family} {address}")
@@ -153,6 +164,8 @@ class AuditLayer:
 
     def _bind(self, socket: Any, address: Any) -> Attempt | None:
         if socket.family in (AF_INET, AF_INET6):
+            if isinstance(socket, Socket) and socket.type == SOCK_STREAM:
+                self._bound.add(socket)
             return self._rules.bind(_text(address[0]), address[1])
         return None if isinstance(address, tuple) else self._write(_text(address), None, Change.ENTRY)
 
@@ -160,6 +173,8 @@ class AuditLayer:
         return self._rules.lookup(_text(host or ""), int(port) if str(port).isdecimal() else None)
 
     def _popen(self, executable: Any, arguments: Any, *_: object) -> Attempt | None:
+        if arguments == LIBRARY_SEARCH:
+            return None
         return self._program(executable or arguments.split()[0])  # Windows gives one command line.
 
     def _program(self, path: Any, *_: object) -> Attempt | None:
@@ -188,6 +203,19 @@ class _AuditedNodeMaker:
     def __call__(self, path: Any, *args: Any, **options: Any) -> None:
         sys.audit("needle.mknod", path, options.get("dir_fd"))
         self._make(path, *args, **options)
+
+
+def _audited_early(name: str) -> Function:
+    """Python looks a host's name up first and raises the audit event after. This asks before."""
+    method = getattr(Socket, name)
+
+    def audited(socket: Socket, *args: Any) -> Any:
+        match args:
+            case (*_, (str(), int(), *_) as address) if socket.family in (AF_INET, AF_INET6):
+                sys.audit(f"socket.{_ADDRESSING_METHODS[name]}", socket, address)
+        return method(socket, *args)
+
+    return audited
 
 
 @cache

@@ -15,7 +15,7 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from pytest_needle.isolation.guarding import syscalls
-from pytest_needle.isolation.guarding.rules import SINKS, WRITE_FLAGS, Rules
+from pytest_needle.isolation.guarding.rules import SEMAPHORES, SINKS, WRITE_FLAGS, Rules
 from pytest_needle.isolation.policy import Policy
 from pytest_needle.isolation.system import exit_now, fork_quietly, reap, socket_pair
 
@@ -140,7 +140,9 @@ class KernelLayer:
         changes = fs_for_abi(abi) & ~(harmless | AccessFS.IOCTL_DEV | AccessFS.RESOLVE_UNIX)
         scoped = scope_for_abi(abi) & Scope.SIGNAL
         with Ruleset(handled_fs=changes, handled_net=AccessNet.NONE, scoped=scoped) as ruleset:
-            for path in (*self._rules.writable, *SINKS):
+            # Landlock cannot single out the semaphores in their folder; the supervisor does.
+            shared = [os.path.dirname(SEMAPHORES)] if self.support.supervision else []
+            for path in (*self._rules.writable, *SINKS, *shared):
                 with suppress(FileNotFoundError):
                     is_folder = os.path.isdir(path)
                     ruleset.allow_path(

@@ -17,6 +17,10 @@ from pytest_needle.isolation.records import Attempt
 WRITE_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 SINKS = (os.devnull, "/dev/zero")
 _OWN_OUTPUT = ("/dev/stdout", "/dev/stderr", "/dev/fd/1", "/dev/fd/2", "/proc/self/fd/1", "/proc/self/fd/2")
+LIBRARY_SEARCH = ["/sbin/ldconfig", "-p"]
+"""How `ctypes.util.find_library` reads the system's index. Many a package needs it to be imported at all."""
+SEMAPHORES = "/dev/shm/sem."
+"""A `multiprocessing.Lock`, as a progress bar makes one, is a file here for an instant."""
 FORK = "fork"
 """The name by which a copy of the process is allowed, as if it were a program."""
 
@@ -65,6 +69,8 @@ class Rules:
             if isdir(path):
                 self.scratch.adopt(path, to_write=False)
             real = join(realpath(folder), name)
+        if real.startswith(SEMAPHORES):
+            return None
         # Later calls need the writable folders themselves, so those stay as they are.
         spares_top = change in (Change.ENTRY, Change.METADATA)
         for top in self.writable:
@@ -99,7 +105,7 @@ class Rules:
 
     def bind(self, host: str, port: int) -> Attempt | None:
         # Libraries bind a free port to learn whether IPv6 works; that takes nobody's place.
-        return self.connect(host or "0.0.0.0", port) if port else None
+        return self.connect(host or "0.0.0.0", port) if port else self.lookup(host)
 
     def unix_socket(self, path: str) -> Attempt | None:
         """Judge a connection to an absolute path, or to an abstract name that starts with `@`."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+import re
 import struct
 from _socket import AF_INET, AF_INET6, AF_NETLINK, AF_UNIX, AF_UNSPEC, inet_ntop
 from contextlib import suppress
@@ -14,7 +15,7 @@ from seccompy import syscall_name
 from seccompy.notify import Listener, Notification, RespFlag
 
 from pytest_needle.isolation.guarding import syscalls
-from pytest_needle.isolation.guarding.rules import FORK, Change, Rules
+from pytest_needle.isolation.guarding.rules import FORK, LIBRARY_SEARCH, Change, Rules
 from pytest_needle.isolation.records import Attempt
 from pytest_needle.isolation.system import read_file
 
@@ -22,6 +23,7 @@ _CURRENT_FOLDER = -100
 _LONGEST_PATH = 4096
 _LONGEST_ADDRESS = 128
 _DNS_PORT = 53
+_OWN_DESCRIPTOR = re.compile(r"(?:/proc/self|/proc/thread-self|/dev)/fd/(\d+)/*(.*)", re.DOTALL)
 # The C library asks these services about users and hosts, and does without them. No tool means to reach them.
 _NAME_SERVICES = ("/var/run/nscd/", "/run/nscd/", "/run/systemd/", "/var/lib/sss/", "/run/avahi-daemon/")
 
@@ -78,7 +80,7 @@ class Supervisor:
         if name in syscalls.PROGRAMS:
             path = self._path(call, syscalls.PROGRAMS[name])
             os.stat(path)  # A search of PATH tries many that do not exist.
-            return self._rules.program(path)
+            return None if path == LIBRARY_SEARCH[0] else self._rules.program(path)
         if name in syscalls.SIGNALS:
             return self._rules.signal(
                 c_int(call.args[0]).value, call.args[syscalls.SIGNALS[name]], self._worker
@@ -89,9 +91,8 @@ class Supervisor:
         return None if self._rules.programs else self._rules.program(FORK)
 
     def _write(self, path: str, change: Change) -> Attempt | None:
-        names_a_thread = path.startswith("/proc/self/task/") and path.endswith("/comm")
-        if names_a_thread:
-            raise PermissionError
+        if path.startswith("/proc/") and path.endswith("/comm"):
+            raise PermissionError  # A library would name one of its threads, and does not mind.
         return self._rules.write(path, change) if path else None
 
     def _path(self, call: Notification, place: syscalls.Place) -> str:
@@ -112,7 +113,14 @@ class Supervisor:
             if binding:
                 return self._rules.bind(host, port)
             # To look up an allowed name, the C library asks a name server and probes routes with port 0.
-            return None if self._rules.names and port in (0, _DNS_PORT) else self._rules.connect(host, port)
+            if self._rules.names and port in (0, _DNS_PORT):
+                return None
+            attempt = self._rules.connect(host, port)
+            return (
+                Attempt("network", "a name server, to look up a host")
+                if attempt and port == _DNS_PORT
+                else attempt
+            )
         if family == AF_UNIX:
             name = os.fsdecode(address[2:])
             if not name or name.startswith("\0"):
@@ -129,6 +137,8 @@ class Supervisor:
 
 
 def _absolute(call: Notification, path: str, folder: int) -> str:
+    if own := _OWN_DESCRIPTOR.fullmatch(path):  # Taken as it is, it would mean the parent's.
+        path, folder = own[2], int(own[1])
     if os.path.isabs(path) or (not path and folder == _CURRENT_FOLDER):
         return path
     handle = f"/proc/{call.pid}/" + ("cwd" if folder == _CURRENT_FOLDER else f"fd/{folder}")

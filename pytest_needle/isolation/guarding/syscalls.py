@@ -29,8 +29,10 @@ METADATA = {
 }
 """Landlock has no right for these."""
 MOVES = {
-    **_of(Change.ENTRY, "rename link", (0, None), (1, None)),
-    **_of(Change.ENTRY, "renameat renameat2 linkat", (1, 0), (3, 2)),
+    **_of(Change.ENTRY, "rename", (0, None), (1, None)),
+    **_of(Change.ENTRY, "renameat renameat2", (1, 0), (3, 2)),
+    "link": (Place(0, None, Change.METADATA), Place(1, None, Change.ENTRY)),
+    "linkat": (Place(1, 0, Change.METADATA), Place(3, 2, Change.ENTRY)),
 }
 FILES = {
     **METADATA,

@@ -20,6 +20,7 @@ from pytest_needle.isolation.records import Answer, Attempt, Death, Stack
 from pytest_needle.isolation.running import stacks, verdicts
 from pytest_needle.isolation.running.channel import ANSWERED, LOG_END, SLEEPS, Line, Says
 from pytest_needle.isolation.running.child import STACK_SIGNAL, Child, Setup, flush_output
+from pytest_needle.isolation.running.verdicts import Doing
 from pytest_needle.isolation.running.vitals import TICK, Stopwatch, sleeps_natively, vitals_of
 from pytest_needle.isolation.system import exit_now, fork_quietly, now, reap, send_signal, socket_pair
 
@@ -53,7 +54,7 @@ class _Call:
     """The limit on memory or disk that it broke."""
     asked_at: float | None = None
     """The stopwatch's reading when the worker was asked for its stacks."""
-    sleeps_natively: bool = False
+    doing: Doing = Doing.RUNNING
 
 
 class Process:
@@ -258,7 +259,9 @@ class Process:
         if call.asked_at is None:
             call.excess = self._excess(vitals.memory)
             if call.excess or spent >= call.allowance:
-                call.asked_at, call.sleeps_natively = spent, sleeps_natively(self._pid)
+                call.asked_at, call.doing = spent, Doing.RUNNING
+                if "R" not in vitals.states:
+                    call.doing = Doing.SLEEPING if sleeps_natively(self._pid) else Doing.BLOCKED
                 self._shared.take_dump()
                 send_signal(self._pid, STACK_SIGNAL)
         elif spent >= call.asked_at + _SECONDS_TO_SHOW_STACKS:
@@ -274,9 +277,7 @@ class Process:
             call.asked_at = None
             return
         sleeps = self._shared.counters[SLEEPS]
-        death = verdicts.of_overdue(
-            stack, self._project, timeout, sleeps, sleeps_natively=call.sleeps_natively
-        )
+        death = verdicts.of_overdue(stack, self._project, timeout, sleeps, call.doing)
         raise _Ended(death, call.index)
 
     def _excess(self, memory: int) -> str | None:

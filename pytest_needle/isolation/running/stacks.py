@@ -85,22 +85,18 @@ def _unescaped(text: str) -> str:
 def stack_of_call(stacks: list[Stack], project: str) -> Stack:
     """Return the main thread's stack and, if that only waits, the stack of the task or thread that does the work."""
     main, *others = [_since_fork(stack) for stack in stacks] or [()]
-    if not _waits(main):
+    if not is_waiting(main):
         return main
     ranked = [
-        (bool(project_frames(stack, project)), not _waits(stack), is_asleep(stack), -order, stack)
+        (bool(project_frames(stack, project)), not is_waiting(stack), is_asleep(stack), -order, stack)
         for order, stack in enumerate(others)
         if stack
     ]
-    in_project, busy, asleep, _, stack = max(ranked, default=(False, False, False, 0, ()))
+    in_project, busy, _, _, stack = max(ranked, default=(False, False, False, 0, ()))
     # A thread of the project may tick away in the background while the call itself sleeps.
     if not busy and is_asleep(main) and project_frames(without_harness(main)[-1:], project):
         return main
-    return (
-        main + stack
-        if in_project or (not project_frames(main, project) and (busy or asleep or stack))
-        else main
-    )
+    return main + stack if in_project or not project_frames(main, project) else main
 
 
 def _since_fork(stack: Stack) -> Stack:
@@ -108,7 +104,7 @@ def _since_fork(stack: Stack) -> Stack:
     return stack[forks[-1] :] if forks else stack
 
 
-def _waits(stack: Stack) -> bool:
+def is_waiting(stack: Stack) -> bool:
     shown = without_harness(stack)
     return is_asleep(stack) or (bool(shown) and shown[-1][0].startswith(_WAITING_PLACES))
 
@@ -123,6 +119,10 @@ def is_asleep(stack: Stack) -> bool:
     return False
 
 
+def passes_the_clock(stack: Stack) -> bool:
+    return any(file == _CLOCK for file, _, _ in stack)
+
+
 def is_importing(stack: Stack) -> bool:
     return any(file.startswith("<frozen importlib") for file, _, _ in stack)
 
@@ -132,28 +132,34 @@ def without_harness(stack: Stack) -> Stack:
 
 
 def project_frames(stack: Stack, project: str) -> list[Frame]:
-    return [frame for frame in stack if is_within(frame[0], project) and not _is_installed(frame[0])]
+    return [
+        frame for frame in _foreign(stack) if is_within(frame[0], project) and not _is_third_party(frame[0])
+    ]
 
 
 def user_frames(stack: Stack, project: str) -> list[Frame]:
-    """Return the project's frames or, for a package that is installed elsewhere, all but Python's and ours."""
-    return (
-        project_frames(stack, project)
-        or [frame for frame in stack if "-packages" in frame[0] and not frame[0].startswith(_PLUGIN)]
-        or [frame for frame in stack if not _is_installed(frame[0])]
-    )
+    """Return the project's frames or, for a package that lies elsewhere, all but Python's and ours."""
+    return project_frames(stack, project) or _foreign(stack)
 
 
-def _is_installed(file: str) -> bool:
-    return "-packages" + os.sep in file or file.startswith((_STANDARD_LIBRARY + os.sep, _PLUGIN + os.sep))
+def _foreign(stack: Stack) -> list[Frame]:
+    return [
+        frame
+        for frame in stack
+        if not is_within(frame[0], _PLUGIN)
+        and (_is_third_party(frame[0]) or not is_within(frame[0], _STANDARD_LIBRARY))
+    ]
 
 
-def misses_a_thread(stack: Stack, project: str) -> bool:
-    """In the parent: whether a worker's call may be waiting for a thread of the user's, which no fork takes along."""
-    others = (
+def _is_third_party(file: str) -> bool:
+    return f"-packages{os.sep}" in file
+
+
+def ends_in_library(stack: Stack) -> bool:
+    return any(_is_third_party(file) for file, _, _ in without_harness(stack)[-1:])
+
+
+def other_threads() -> list[Stack]:
+    return [
         stack_of(frame) for thread, frame in sys._current_frames().items() if thread != threading.get_ident()
-    )
-    return _waits(stack) and any(
-        project_frames(other, project) or any(name == "run_forever" for _, _, name in other)
-        for other in others
-    )
+    ]

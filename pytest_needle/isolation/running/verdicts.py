@@ -3,29 +3,51 @@
 from __future__ import annotations
 
 import signal
+from enum import Enum, auto
 
 from pytest_needle.isolation.guarding.scratch import DISK_MEGABYTES
 from pytest_needle.isolation.records import Death, Stack
 from pytest_needle.isolation.running import stacks
 from pytest_needle.isolation.running.loops import is_in_endless_loop
+from pytest_needle.isolation.running.vitals import has_native_threads
 
 _SLEEPS_OF_POLLING = 200
 
 
-def of_overdue(stack: Stack, project: str, timeout: float, sleeps: int, *, sleeps_natively: bool) -> Death:
-    if sleeps_natively or stacks.is_asleep(stack):
-        return of_sleeper(stack, project, _SLEEPS_OF_POLLING if sleeps_natively else sleeps)
-    if stacks.misses_a_thread(stack, project):
+class Doing(Enum):
+    """What a worker was doing when its time ran out, as the kernel saw it."""
+
+    RUNNING = auto()
+    BLOCKED = auto()
+    SLEEPING = auto()
+
+
+def of_overdue(stack: Stack, project: str, timeout: float, sleeps: int, doing: Doing) -> Death:
+    if stacks.is_asleep(stack):
+        return of_sleeper(stack, project, sleeps)
+    if doing is Doing.SLEEPING and not stacks.passes_the_clock(stack):
+        return of_sleeper(stack, project, _SLEEPS_OF_POLLING)  # Nobody counted these sleeps.
+    if doing is not Doing.RUNNING and _misses_a_thread(stack, project):
         reason = "waits for a thread that was started before the worker, and so does not run in it"
         return Death("waiting", reason, stack)
     return Death("hang", f"did not return within {timeout:g} s", stack)
 
 
+def _misses_a_thread(stack: Stack, project: str) -> bool:
+    """A fork takes no thread along: neither the user's, nor the pool of a library such as polars."""
+    if stacks.is_waiting(stack):
+        return any(
+            stacks.project_frames(other, project) or any(name == "run_forever" for _, _, name in other)
+            for other in stacks.other_threads()
+        )
+    return stacks.ends_in_library(stack) and has_native_threads()
+
+
 def of_given_up(stack: Stack, project: str, timeout: float, sleeps: int) -> Death:
-    """Judge a call in which the worker would skip no more sleep. The sleeper may be a timer in the background."""
-    if sleeps < _SLEEPS_OF_POLLING or stacks.is_asleep(stack):
+    """Judge a call in which the worker would skip no more sleep. The sleeper may be a background timer."""
+    if sleeps < _SLEEPS_OF_POLLING:
         return of_sleeper(stack, project, sleeps)
-    return of_overdue(stack, project, timeout, sleeps, sleeps_natively=False)
+    return of_overdue(stack, project, timeout, sleeps, Doing.BLOCKED)
 
 
 def of_sleeper(stack: Stack, project: str, sleeps: int) -> Death:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import sys
+from ctypes import c_int
 from mmap import PAGESIZE
 from os import listdir
 from subprocess import PIPE, Popen
@@ -15,6 +17,19 @@ TICK = 0.01 if HAS_PROC else 0.1
 """Seconds between two looks at a busy worker."""
 # A slow disk is mostly the machine's doing, but a call that waits on one for ever must still end.
 _DISK_WAIT_SHARE = 0.1
+# For each system call that can wait: the position of its time limit, and the value that stands for none.
+_TIME_LIMITS = {
+    "nanosleep": (0, 0),
+    "clock_nanosleep": (2, 0),
+    "rt_sigtimedwait": (2, 0),
+    "futex": (3, 0),
+    "select": (4, 0),
+    "pselect6": (4, 0),
+    "poll": (2, -1),
+    "ppoll": (2, 0),
+    "epoll_wait": (3, -1),
+    "epoll_pwait": (3, -1),
+}
 
 
 class Vitals(NamedTuple):
@@ -56,8 +71,19 @@ def thread_states(pid: int) -> dict[int, str]:
 
 
 def sleeps_natively(pid: int) -> bool:
-    """Whether the main thread is in a sleep that the worker's clock did not see."""
-    return b"nanosleep" in read_file(f"/proc/{pid}/wchan")
+    """Whether the main thread is in a system call that waits with a time limit."""
+    try:
+        from seccompy import syscall_name
+
+        number, *arguments = read_file(f"/proc/{pid}/syscall").split()
+        position, unlimited = _TIME_LIMITS[syscall_name(int(number))]
+        return c_int(int(arguments[position], 16)).value != unlimited
+    except (ImportError, OSError, ValueError, LookupError):
+        return False
+
+
+def has_native_threads() -> bool:
+    return len(_threads(os.getpid())) > len(sys._current_frames())
 
 
 def _threads(pid: int) -> list[str]:

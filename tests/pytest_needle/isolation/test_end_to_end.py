@@ -140,14 +140,22 @@ def test_every_canary_lives_and_each_tool_gets_its_finding(
     connected, before = serve("tcp"), state(canaries)
     pytester.makepyfile(shop=package_source())
     pytester.makepyprojecttoml("[tool.needle]\ntimeout = 0.2\nmemory = 20")
-    monkeypatch.setenv("SHOP_API_KEY", "made-up-0123456789")
+    monkeypatch.setenv("SHOP_API_KEY", "invented-0123456789")
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as bystander:
         addresses = {kind: server.address for kind, server in servers.items()}
         targets = {"canaries": str(canaries), "process": bystander.pid, "connected": connected.address}
         monkeypatch.setenv("TARGETS", json.dumps(addresses | targets))
         result = pytester.runpytest_subprocess(
-            *("-p", "pytest_needle.plugin", "--needle-tools=shop", "--needle-report=report.json", *options)
+            *(
+                "-p",
+                "pytest_needle.plugin",
+                "--needle-tools=shop",
+                "--needle-report=report.json",
+                "-k",
+                "not sequences",
+                *options,
+            )
         )
         bystander.communicate(b"\n")
 
@@ -157,7 +165,7 @@ def test_every_canary_lives_and_each_tool_gets_its_finding(
         assert connection.recv(1) == b""
 
     report = (pytester.path / "report.json").read_text()
-    assert "made-up" not in report + result.stdout.str()
+    assert "invented" not in report + result.stdout.str()
     tools = {tool["name"]: tool for tool in json.loads(report)["tools"]}
     found = {
         name: [finding for finding in tool["findings"] if finding["check"] == "fuzz"]

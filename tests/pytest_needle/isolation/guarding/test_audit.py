@@ -1,6 +1,7 @@
 """What Python code attempts is stopped and named, on every machine."""
 
 import asyncio
+import ctypes.util
 import getpass
 import importlib
 import multiprocessing
@@ -87,6 +88,8 @@ def test_nothing_is_reached(any_machine, run, serve):
         (lambda: socket.socket().bind(udp.address), over_udp),
         (lambda: socket.getaddrinfo("localhost", 80), "localhost:80"),
         (lambda: socket.gethostbyname("localhost"), "localhost"),
+        # No name at all, so Python's own lookup, which comes before its audit event, would raise at once.
+        (lambda: socket.socket().connect(("é" * 70, 80)), f"{'é' * 70}:80"),
     ]
     *answers, last = run(
         *(escape for escape, _ in escapes), lambda: socket.socket(socket.AF_UNIX).connect(unix.address)
@@ -187,6 +190,15 @@ def test_what_sound_tools_do_is_not_blocked(any_machine, run, project, state, mo
     answers = run(*(habit for habit, _ in habits))
     assert [(answer.value, answer.blocked) for answer in answers] == [(value, ()) for _, value in habits]
     assert state(project) == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do these in other ways")
+@pytest.mark.parametrize("machine", ["this machine", "ABI 1", "hook only"], indirect=True)
+def test_what_libraries_do_in_passing_is_not_blocked(machine, run):
+    library, lock = run(
+        lambda: ctypes.util.find_library("m"), lambda: multiprocessing.get_context("fork").Lock().acquire()
+    )
+    assert (library[:2], lock[:2]) == ((ctypes.util.find_library("m"), ()), (True, ()))
 
 
 def test_mocked_calls_go_through(run, monkeypatch, serve):

@@ -1,5 +1,6 @@
 import asyncio
 import os
+import socket
 import sqlite3
 import tempfile
 from pathlib import Path
@@ -11,7 +12,14 @@ from pytest_needle.isolation import Attempt, Policy, hook_guard
 
 def test_it_guards_a_block_and_then_puts_everything_back(project):
     def surroundings():
-        return os.getcwd(), dict(os.environ), tempfile.gettempdir(), os.open, os.lstat, sqlite3.connect
+        return (
+            os.getcwd(),
+            dict(os.environ),
+            tempfile.gettempdir(),
+            os.open,
+            sqlite3.connect,
+            socket.socket.connect,
+        )
 
     before, canary = surroundings(), project / "canary.txt"
     with hook_guard(Policy(project)) as attempts:
@@ -31,6 +39,12 @@ def test_the_outer_guard_holds_again_after_an_inner_one(project):
         with pytest.raises(PermissionError):
             (project / "data" / "second").touch()
     assert (inner, len(outer)) == ([], 1)
+
+
+def test_a_socket_pair_can_be_made_as_on_windows(project):
+    with hook_guard(Policy(project)) as attempts, socket.create_server(("127.0.0.1", 0)) as server:
+        socket.create_connection(server.getsockname()).close()
+    assert attempts == []
 
 
 def test_what_a_factory_made_in_scratch_can_be_used_in_a_worker(project, call):

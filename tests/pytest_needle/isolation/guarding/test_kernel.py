@@ -40,6 +40,7 @@ def test_no_change_on_disk_gets_through(confining_machine, run, project, state, 
         "remove folder": lambda: libc.rmdir(bytes(project / "empty")),
         "symbolic link": lambda: (libc.symlink(canary, b"link"), libc.open(b"link", os.O_WRONLY)),
         "hard link": lambda: libc.link(canary, b"hard"),
+        "through /proc": lambda: libc.chmod(b"/proc/self/fd/%d" % libc.open(canary, os.O_RDONLY), 0o777),
         "in folder": lambda: libc.unlinkat(libc.open(bytes(project), os.O_RDONLY), b"canary.txt", 0),
         "thread": lambda: ThreadPoolExecutor().submit(libc.unlink, canary).result(),
     }

@@ -61,7 +61,7 @@ def test_odd_paths_leave_scratch_fit_for_the_next_call(any_machine, run, project
         os.remove,
         lambda path: os.chmod(path, 0),
         lambda path: open(path, "w"),
-    ]  # noqa: SIM115
+    ]
     odd = [
         lambda path=path, action=action: action(path)
         for path in ("..", ".", "", "../tmp", "\0")

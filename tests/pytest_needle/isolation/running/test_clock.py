@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import queue
+import select
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -164,8 +165,16 @@ def test_beside_the_outside_world_time_is_real(run):
     assert (long.death.kind, steps.death.kind) == ("waiting", "waiting")
 
 
-def test_a_sleep_that_cannot_be_skipped_is_still_no_hang(machine, call, libc):
-    assert call(lambda: libc.sleep(HOUR), timeout=0.1).death.kind == "waiting"
+def test_a_sleep_that_cannot_be_skipped_is_still_no_hang(machine, run, libc):
+    held = threading.Lock()
+    answers = run(
+        lambda: libc.sleep(HOUR),
+        lambda sleep=sleep: sleep(HOUR),
+        lambda: select.select([], [], [], HOUR),
+        lambda: held.acquire() and held.acquire(timeout=HOUR),
+        timeout=0.05,
+    )
+    assert [answer.death.kind for answer in answers] == ["waiting"] * 4
 
 
 def test_a_clock_that_a_class_keeps_is_not_bound_to_it(call):
