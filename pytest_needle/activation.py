@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 import zlib
 from dataclasses import replace
 from typing import Any
 
 import pytest
 
+from pytest_needle.importing import PlainImports
 from pytest_needle.settings import Settings, SettingsError, read_settings
 
 SETTINGS = pytest.StashKey[Settings]()
@@ -33,6 +35,9 @@ def activate(config: pytest.Config, command_line: dict[str, Any]) -> None:
                 f"needle: --needle-{idle} has no tools to work on; add --needle-tools=PACKAGE"
             )
         return
+
+    sys.meta_path.insert(0, finder := PlainImports())
+    config.add_cleanup(lambda: sys.meta_path.remove(finder) if finder in sys.meta_path else None)
 
     from pytest_needle.collection.hooks import Collection
     from pytest_needle.reporting.hooks import Reporting

@@ -24,7 +24,8 @@ from pytest_needle.settings import Settings
 from pytest_needle.storage import file_name
 
 if TYPE_CHECKING:
-    from pytest_needle.fuzz.fuzzer import Calls, Fuzzer, Result
+    from pytest_needle.fuzz.fuzzer import Calls, Fuzzer
+    from pytest_needle.fuzz.verdict.concluding import Result
 
 STORE = "__needle__"
 _INPUTS_VERSION = 1

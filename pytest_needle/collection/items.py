@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -147,5 +148,8 @@ def _progress(config: pytest.Config) -> Callable[[str], None]:
 
 
 def _name_of(group: Sequence[ToolUnderTest]) -> str:
-    common = os.path.commonprefix([tool.id.split(".") for tool in group])
-    return ".".join(common) or group[0].target
+    levels = zip(*(tool.id.split(".") for tool in group), strict=False)
+    return (
+        ".".join(names[0] for names in takewhile(lambda names: len(set(names)) == 1, levels))
+        or group[0].target
+    )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from pytest_needle.fuzz.code.source import UserCode
 from pytest_needle.isolation import Policy
@@ -24,8 +23,6 @@ class Subject:
 
     tool: ToolUnderTest
     options: ToolOptions
-    given: dict[str, list[Any]]
-    """The only values to send, by parameter name."""
 
     @property
     def timeout(self) -> float:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import random
 import traceback
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from time import process_time
@@ -50,6 +51,9 @@ def handling(
     subjects: Sequence[Subject], code: UserCode, seen: set[Line] | None, is_sequence: bool, seed: str
 ) -> Iterator[Handler]:
     logging.getLogger("needle").disabled = True
+    # pytest would keep every record and warning, and `-W error` would make a warning look like a crash.
+    logging.root.handlers = [each for each in logging.root.handlers if "pytest" not in type(each).__module__]
+    warnings.simplefilter("ignore")
     # Each worker gets other random numbers, as a real process would, but the same ones in every run.
     random.seed(seed)
     with ExitStack() as exits:

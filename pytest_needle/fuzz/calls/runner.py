@@ -17,8 +17,6 @@ from pytest_needle.isolation import Answer, Attempt, Death, Worker
 from pytest_needle.records import CannotCall
 
 _CONNECT_TIMEOUT = 30.0
-# A first call may import a large library. That is slow, but it is no hang.
-_IMPORT_TIMEOUT = 30.0
 
 
 class Unreachable(CannotCall):
@@ -84,16 +82,8 @@ class Runner:
                 self._connect(index)
         started = monotonic()
         answers = self._worker.run(requests, timeout=timeout, limit=limit)
-        death = answers[-1].death
-        if death:
+        if answers[-1].death:
             self._forget()
-            if (
-                death.kind == "hang"
-                and timeout < _IMPORT_TIMEOUT
-                and any(f[2] == "<module>" for f in self._fresh(death))
-            ):
-                retried = self.run(requests[len(answers) - 1 : len(answers)], _IMPORT_TIMEOUT)
-                return [*map(self._outcome, requests, answers[:-1]), *retried]
             self.seconds_lost += min(monotonic() - started, timeout)
         return [
             PLAIN_SUCCESS
@@ -101,15 +91,6 @@ class Runner:
             else self._outcome(r, a)
             for r, a in zip(requests, answers, strict=False)
         ]
-
-    def _fresh(self, death: Death) -> Sequence[Frame]:
-        """The frames of the call itself. Those below it were there before the fork."""
-        below = [
-            number
-            for number, frame in enumerate(death.stack)
-            if frame[0] == handling.__wrapped__.__code__.co_filename
-        ]  # type: ignore[attr-defined]
-        return death.stack[below[-1] + 1 :] if below else death.stack
 
     def _connect(self, index: int) -> None:
         [answer] = self._worker.run(
@@ -155,11 +136,12 @@ class Runner:
         return outcome
 
     def _after(self, death: Death) -> Outcome:
-        frames = tuple(frame for frame in self._fresh(death) if self._code.owns(frame[0]))
+        frames = tuple(frame for frame in death.stack if self._code.owns(frame[0]))
         if death.kind == "hang":
             frames = self._up_to_loop(frames)
         fault = Fault(death.kind, f"it {death.reason}", frames=frames[-12:])
-        return Outcome("failed", death.reason, fault.key, faults=(fault,), ended_worker=True)
+        lines = tuple(frame[:2] for frame in frames)
+        return Outcome("failed", death.reason, fault.key, lines, (fault,), lines, ended_worker=True)
 
     def _up_to_loop(self, frames: tuple[Frame, ...]) -> tuple[Frame, ...]:
         """A hang is caught at any line of its loop, so its place is the outermost loop or recursion."""

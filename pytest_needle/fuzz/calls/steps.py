@@ -83,6 +83,25 @@ def linked(history: Sequence[Made]) -> list[Step]:
     return steps
 
 
+def needed_by_last(steps: Sequence[Step]) -> set[int]:
+    """Return the number of the last step, and of all that it takes values from."""
+    needed = {len(steps) - 1}
+    for number in reversed(range(len(steps))):
+        if number in needed:
+            needed.update(link.step for link in steps[number].links)
+    return needed
+
+
+def without(steps: list[Step], dropped: set[int]) -> list[Step]:
+    numbers = {old: new for new, old in enumerate(n for n in range(len(steps)) if n not in dropped)}
+    return [
+        steps[old]._replace(
+            links=tuple(k._replace(step=numbers[k.step]) for k in steps[old].links if k.step in numbers)
+        )
+        for old in numbers
+    ]
+
+
 def steps_of(calls: Sequence[dict[str, Any]], tools: list[ToolUnderTest]) -> list[Step]:
     """Read a finding's calls back. Raises LookupError or ValueError if they no longer fit the tools."""
     names = [tool.name for tool in tools]

@@ -6,15 +6,14 @@ import ast
 import dis
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from types import TracebackType
 from typing import Any
 
 from needle import ToolError
 from needle.inspection import read_docstring
 from pytest_needle.fuzz.calls.outcome import PLAIN_SUCCESS, Fault, Frame, Outcome
-from pytest_needle.fuzz.code.source import UserCode
-from pytest_needle.isolation import mask
+from pytest_needle.fuzz.code.source import Line, UserCode
 from pytest_needle.records import Reply, ToolUnderTest
 
 _RAISE = dis.opmap["RAISE_VARARGS"]
@@ -46,11 +45,14 @@ class Triage:
         self._documented = {name.rpartition(".")[2] for name in documented} - _CATCH_ALL
         self._catches_all: dict[tuple[object, ...], bool] = {}
 
-    def judge(self, reply: Reply, seen: Iterable[BaseException]) -> Outcome:
+    def judge(self, reply: Reply, seen: Sequence[BaseException]) -> Outcome:
         """`seen` holds the exceptions that passed through the user's code during the call."""
         outcome = self._ending(reply)
         if not seen or outcome.kind == "failed":
             return outcome
+        # If the guard stopped something, this is where.
+        if denied := next((error for error in seen if isinstance(error, OSError)), None):
+            outcome = outcome._replace(stopped_at=_lines_of(self._own_entries(denied)))
         hidden = tuple(self._swallowed(seen, reply, outcome))
         if not hidden:
             return outcome
@@ -80,7 +82,7 @@ class Triage:
         name, text = type(error).__name__, describe(error)
         own = self._own_entries(error)
         place = (name, *((entry.tb_lineno, entry.tb_lasti) for entry in own[-4:]))
-        stopped_at = tuple((entry.tb_frame.f_code.co_filename, entry.tb_lineno) for entry in own[-4:])
+        stopped_at = _lines_of(own)
         if not self._is_refusal(error):
             return Outcome(
                 "failed", text, place, stopped_at, (Fault("crash", text, name, self._frames(error)),)
@@ -156,8 +158,7 @@ def describe(error: BaseException) -> str:
 
 
 def clipped(text: str, length: int = _LONGEST_TEXT) -> str:
-    """Shorten a text. A secret is masked first, since half of one would not be recognised later."""
-    return text if len(text) <= length else f"{mask(text[: length * 10])[:length]}..."
+    return text if len(text) <= length else f"{text[:length]}..."
 
 
 def template(text: str) -> str:
@@ -212,6 +213,10 @@ def _entries(error: BaseException) -> Iterator[TracebackType]:
     while entry is not None:
         yield entry
         entry = entry.tb_next
+
+
+def _lines_of(entries: list[TracebackType]) -> tuple[Line, ...]:
+    return tuple((entry.tb_frame.f_code.co_filename, entry.tb_lineno) for entry in entries[-4:])
 
 
 def _origin(error: BaseException) -> TracebackType | None:

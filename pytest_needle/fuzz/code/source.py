@@ -91,7 +91,7 @@ def statements(holder: ast.AST, before: ast.AST | None = None) -> Iterator[tuple
         for node in getattr(holder, block, ()):
             if isinstance(node, ast.ExceptHandler):
                 yield from statements(node, holder.body[0])  # type: ignore[attr-defined]
-            elif isinstance(node, ast.match_case) or isinstance(node, _INERT):
+            elif isinstance(node, (ast.match_case, *_INERT)):
                 yield from statements(node, gate)
             elif not _is_declaration(node):
                 yield node, gate

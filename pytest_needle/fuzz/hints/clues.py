@@ -45,15 +45,19 @@ class Clues:
 
     def learn(self, offers: Iterable[Offer]) -> bool:
         """Remember values by their names. Return whether any was new."""
+        fresh = [offer for offer in offers if offer.value not in self._named.get(offer.name, ())]
+        # A secret must not become an argument: once varied, it would no longer be masked.
+        texts = "\n".join(str(offer.value) for offer in fresh)
+        if texts and mask(texts) != texts:
+            fresh = [offer for offer in fresh if mask(str(offer.value)) == str(offer.value)]
         is_new = False
-        for name, value, _ in offers:
+        for name, value, _ in fresh:
             if name not in self._named:
                 if len(self._named) >= _MOST_NAMES:
                     continue
                 self._like[words_of(name)[-1:]][name] = None
             known = self._named[name]
-            # A secret must not become an argument: once varied, it would no longer be masked.
-            if value not in known and len(known) < _MOST_PER_NAME and mask(str(value)) == str(value):
+            if len(known) < _MOST_PER_NAME:
                 known[value] = None
                 is_new = True
         return is_new

@@ -18,7 +18,7 @@ MOMENTS = (
 )
 
 _QUOTED = re.compile(
-    r"(?<![\w'])'([^'\n]{1,80})'(?!\w)|\"([^\"\n]{1,80})\"|`+([^`\n]{1,80})`+|[“‘]([^”’\n]{1,80})[”’]"
+    r"(?<![\w'])'([^'\n]{1,80})'(?!\w)|\"([^\"\n]{1,80})\"|`+([^`\n]{1,80})`+|[\u201c\u2018]([^\u201d\u2019\n]{1,80})[\u201d\u2019]"
 )
 _EXAMPLE = r"\be\.?g\b\.?|\bfor (?:example|instance)\b|\bexamples?\b|\bsuch as\b|\blike\b"
 _CHOICE = r"\bone of\b|\b(?:be|use|try|from|are|either|expected|format|form|as)\b|[:(]"

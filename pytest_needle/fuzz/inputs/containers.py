@@ -96,7 +96,7 @@ class ObjectSlot(Slot):
     @cached_property
     def _properties(self) -> dict[str, Slot]:
         declared = dict.fromkeys(self._required, self._other_values or {}) | self.schema.get("properties", {})
-        if self._other_values is not None and self.depth <= 3:
+        if self._other_values is not None:
             declared = dict.fromkeys(self.tree.clues.keys(self.name), self._other_values) | declared
         wanted = self._required if self.tree.is_deep(self.depth) else declared
         return {

@@ -53,6 +53,8 @@ class Slot:
         self.name = name
         self.description = description
         self.depth = depth
+        self.is_declared = True
+        """False where the schema allows anything, and this slot stands for just one kind of value."""
         self._offered: set[bytes] = set()
 
     @cached_property

@@ -85,7 +85,7 @@ class StringSlot(Slot):
     def _content(self) -> Slot | None:
         """The slot for the data in a string that the tool reads as JSON."""
         is_parsed = "loads" in self.tree.clues.use(self.name).calls
-        return self.tree.anything(self.name, self.depth + 1) if is_parsed and self.depth <= 1 else None
+        return self.tree.anything(self.name, self.depth) if is_parsed and self.is_declared else None
 
     @cached_property
     def _pieces(self) -> tuple[list[str], list[str], list[str]]:

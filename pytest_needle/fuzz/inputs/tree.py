@@ -111,10 +111,12 @@ class Tree:
         kinds = ["string", "number", "boolean", "null", *(["array", "object"] if depth <= 3 else [])]
         if any(role == "arithmetic" for role, _ in self.clues.use(name).related):
             kinds.insert(0, "number")
-        if depth <= 3 and self.clues.keys(name):
+        if depth < _DEEP and self.clues.keys(name):
             kinds[:0] = ["object", "array"]
         union = UnionSlot(self, {}, name, "", min(depth, _DEEP - 1))
         union.arms = [self.slot({"type": kind}, name, "", depth) for kind in dict.fromkeys(kinds)]
+        for arm in union.arms:
+            arm.is_declared = False
         return union
 
     def validator(self, node: Schema) -> Callable[[Any], bool]:

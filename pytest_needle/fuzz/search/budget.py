@@ -14,8 +14,8 @@ DEFAULT_CALLS = 1000
 _STOPS = (0.01, 0.03, 0.1, 0.3, 1.0)
 _PROCESSOR_SECONDS = 4.0
 _WAITING_FACTOR = 4
-# Once a tool has hung, this is how many timeouts its further hangs may cost in all.
-_HANG_ALLOWANCE = 0.7
+# The search ends when hangs and deaths have cost this many timeouts.
+_TIMEOUTS_TO_LOSE = 1.3
 
 
 class Budget:
@@ -33,6 +33,8 @@ class Budget:
         self._processor_seconds = 0.0
         self._slowest = 0.0
         self._timeout = timeout
+        self._seconds_lost = 0.0
+        self._may_lose = math.inf if options.time else timeout * _TIMEOUTS_TO_LOSE * math.sqrt(tools)
         self._has_hung = False
         self._has_finished = False
 
@@ -52,37 +54,33 @@ class Budget:
     @property
     def patience(self) -> float:
         """How long to wait for a call. A suspected hang gets the full timeout when it is confirmed."""
-        if not self._has_finished:
+        if not (self._has_finished or self._has_hung):
             return self._timeout
         return min(self._timeout, max(self._timeout / (30 if self._has_hung else 3), 10 * self._slowest))
 
-    def spend(self, outcome: Outcome | None) -> None:
+    def spend(self, outcome: Outcome | None, seconds_lost: float) -> None:
+        """`seconds_lost` is all the time so far that went into calls which ended the worker."""
         self.made += 1
         if outcome is None or outcome.ended_worker:
-            self._has_hung = True
+            self._seconds_lost = seconds_lost
+            self._has_hung = self._has_hung or seconds_lost > self._timeout / 4
             return
         if outcome.seconds and self._has_finished:  # A first call pays for imports and caches.
             self._processor_seconds += outcome.seconds
             self._slowest = max(self._slowest, outcome.seconds)
         self._has_finished = True
 
-    def calls_left(self, seconds_lost: float) -> int:
+    def calls_left(self) -> int:
         """Return how many calls may be made before asking again."""
         now = monotonic()
-        if now >= self._deadline or (
-            not self.is_timed and seconds_lost > self._timeout * _HANG_ALLOWANCE + self._grace()
-        ):
+        if now >= self._deadline or self._seconds_lost > self._may_lose:
             return 0
-        elapsed = now - self._started - seconds_lost
+        elapsed = now - self._started - self._seconds_lost
         while len(self._stops) > 1 and self.made >= self._stops[0]:
             del self._stops[0]
-            cost = max(self._processor_seconds, elapsed / _WAITING_FACTOR / 2)
+            cost = max(self._processor_seconds, elapsed / _WAITING_FACTOR)
             if cost * self._stops[0] / self.made > self._allowance:
                 self._calls, self._stops = self.made, []
         if self._adapts and elapsed > self._allowance * _WAITING_FACTOR * 2:
             return 0
         return int(min(self._calls, *self._stops[:1], self.made + 10_000)) - self.made
-
-    def _grace(self) -> float:
-        # A tool that hung before any call had finished still gets to see other inputs.
-        return self._timeout if self.made < 10 or self._has_finished else 0.0

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import accumulate, islice
+from itertools import accumulate, chain, islice
 from random import Random
 from typing import Any
 
@@ -13,6 +14,7 @@ from needle.inspection import Schema
 from pytest_needle.fuzz.calls.outcome import Outcome
 from pytest_needle.fuzz.code.source import Line, UserCode
 from pytest_needle.fuzz.hints.clues import Clues
+from pytest_needle.fuzz.hints.offers import WORD
 from pytest_needle.fuzz.hints.prose import values_in
 from pytest_needle.fuzz.inputs.data import ABSENT, DataPath, get, is_absurd, name_at, places, put
 from pytest_needle.fuzz.inputs.numbers import NumberSlot
@@ -24,7 +26,7 @@ from pytest_needle.records import Arguments, ToolUnderTest
 
 _MOST_LEADS = 200
 _MOST_SUCCESSES = 48
-_HEARINGS = 6
+_HEARINGS = 4
 _SLOW = 0.2
 _LARGE = 1000
 # How often the named, usual and awkward candidates of a slot get their turn.
@@ -72,7 +74,7 @@ class Explorer:
         self.given = given
         self.successes: list[Arguments] = []
         self._rng = Random(f"{pools.seed} {tool.name}")
-        self._openings = self._opening_moves(schema)
+        self._openings: Iterator[Arguments] = self._opening_moves(schema)
         self._leads: list[_Lead] = []
         self._weights: list[float] = []
         self._until_reweighing = 0
@@ -90,6 +92,11 @@ class Explorer:
         except (LookupError, TypeError, ValueError, AttributeError):
             pass  # An earlier change in the same input took away the place of a later one.
         return None
+
+    def start_from(self, other: Explorer) -> None:
+        """Begin with the inputs that led another search of this tool somewhere."""
+        self._openings = chain([lead.arguments for lead in other._leads], other.successes[:8], self._openings)
+        self._largest = other._largest
 
     def avoid(self, arguments: Arguments) -> None:
         """This call was costly. If a large number can be to blame, none as large is sent again."""
@@ -116,7 +123,7 @@ class Explorer:
                 self.successes[int(self._rng.random() * _MOST_SUCCESSES)] = arguments
         if outcome.seconds > _SLOW:
             self.avoid(arguments)
-        if is_new or 0 < hearings < _HEARINGS or outcome.offers:
+        if is_new or (outcome.text and 0 < hearings < _HEARINGS) or outcome.offers:
             self._learn(arguments, outcome, is_new)
         return is_new
 
@@ -130,7 +137,11 @@ class Explorer:
         offers = [offer for offer in (*outcome.offers, *outcome.glimpses) if offer.value not in own]
         has_learnt = self.clues.reach(outcome.new_lines) | self.clues.learn(offers)
         blamed = _blamed(outcome.text, sent, arguments, self.tree.root.schema)
-        heard = [v for v in values_in(mask(outcome.text)) if v not in own] if outcome.kind != "failed" else []
+        is_answer = outcome.kind in ("refused", "returned_error")
+        heard = [value for value in values_in(mask(outcome.text)) if value not in own] if is_answer else []
+        if is_new and blamed:  # A value may have to be a part of another, as a column is of a table.
+            others = (value for name, value in sent if name not in blamed and type(value) is str)
+            heard += [word for text in islice(others, 4) for word in re.findall(WORD, text[:200])[:3]]
         for slot in list(self.tree.filled):
             if has_learnt and is_new:
                 slot.refresh()
@@ -265,7 +276,7 @@ def _related(arguments: Arguments, path: DataPath, other_path: DataPath, rng: Ra
     elif way < 0.55 and type(other) in (int, float):
         other = pick(rng, (other + 1, other - 1, -other))
     elif way < 0.55 and type(other) is str and type(value) is str:
-        other = pick(rng, (f"{value} {other}", other[: len(other) // 2 + 1], *other.split()[:3]))
+        other = pick(rng, (f"{value} {other}", other[: len(other) // 2 + 1], *re.findall(WORD, other)[:4]))
     changed: Arguments = put(arguments, path, other)
     return changed
 

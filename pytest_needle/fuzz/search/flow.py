@@ -35,8 +35,13 @@ class Flow:
     def forget_values(self) -> None:
         self._values.clear()
 
-    def into(self, tool: str, arguments: Arguments, explorer: Explorer) -> tuple[Arguments, list[Choice]]:
-        """Return the arguments with some values replaced by earlier ones, and the choices that were made."""
+    def into(
+        self, tool: str, arguments: Arguments, explorer: Explorer, *, is_eager: bool
+    ) -> tuple[Arguments, list[Choice]]:
+        """Return the arguments with some values replaced by earlier ones, and the choices that were made.
+
+        An eager call goes for the latest values.
+        """
         choices: list[Choice] = []
         for path, value in list(islice(places(arguments), 30)):
             name = name_at(path)
@@ -47,11 +52,13 @@ class Flow:
                 continue
             weights = [self._worth((tool, name, source)) * _likeness(name, source) for source in sources]
             # All sources together weigh as much as the best one, however many there are.
-            own = 3 * self._worth((tool, name, None)) * sum(weights) / max(weights)
+            own = (0.3 if is_eager else 3) * self._worth((tool, name, None)) * sum(weights) / max(weights)
             [source] = self._rng.choices([*sources, None], [*weights, own])
             if source is not None:
                 values = self._values[source]
-                fitted = as_type_of(value, values[-1 - int(self._rng.random() ** 2 * len(values))])
+                fitted = as_type_of(
+                    value, values[-1 - int(self._rng.random() ** (5 if is_eager else 2) * len(values))]
+                )
                 if fitted is None or not explorer.accepts(changed := put(arguments, path, fitted)):
                     self._tries[tool, name, source] += 1
                     source = None

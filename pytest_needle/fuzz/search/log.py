@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from pytest_needle.fuzz.calls.outcome import Fault, Kind
 from pytest_needle.fuzz.calls.steps import Made
+from pytest_needle.fuzz.code.source import Line
 from pytest_needle.fuzz.inputs.data import is_absurd, unpack
 from pytest_needle.isolation import Attempt
 from pytest_needle.records import Arguments
@@ -32,6 +33,7 @@ class Log:
     counts: Counter[Kind] = field(default_factory=Counter)
     sightings: dict[object, Sighting] = field(default_factory=dict)
     attempts: Counter[Attempt] = field(default_factory=Counter)
+    blocked_at: tuple[Line, ...] = ()
     _refusals: Counter[object] = field(default_factory=Counter)
     _refusal_texts: dict[object, str] = field(default_factory=dict)
 
@@ -44,7 +46,12 @@ class Log:
             self._refusal_texts.setdefault(outcome.place, outcome.text)
         if outcome.attempts and len(self.attempts) < 1000:
             self.attempts.update(outcome.attempts)
-        for fault in outcome.faults:
+            self.blocked_at = self.blocked_at or outcome.stopped_at
+        if outcome.faults:
+            self.sight(history)
+
+    def sight(self, history: list[Made]) -> None:
+        for fault in history[-1].outcome.faults:
             self._sight(fault, history)
 
     def _sight(self, fault: Fault, history: list[Made]) -> None:

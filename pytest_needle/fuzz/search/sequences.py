@@ -1,148 +1,197 @@
-"""Fuzzing tools that share state: many short sequences, each in a fresh worker."""
+"""Fuzzing tools that share state, in many short sequences."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from random import Random
 
+from pytest_needle.fuzz.calls.outcome import Outcome
 from pytest_needle.fuzz.calls.runner import Runner, Unreachable
-from pytest_needle.fuzz.calls.steps import Made, Step, linked, replay
-from pytest_needle.fuzz.inputs.data import is_absurd, pack, unpack
+from pytest_needle.fuzz.calls.steps import Made, Step, linked, needed_by_last, replay, without
+from pytest_needle.fuzz.inputs.data import is_absurd, name_at, pack, places, unpack
 from pytest_needle.fuzz.inputs.slot import pick
 from pytest_needle.fuzz.search.budget import Budget
 from pytest_needle.fuzz.search.explorer import Explorer
-from pytest_needle.fuzz.search.flow import Flow
-from pytest_needle.fuzz.search.log import Log
+from pytest_needle.fuzz.search.flow import Choice, Flow
+from pytest_needle.fuzz.search.hunt import Hunt
 from pytest_needle.records import Arguments
 
-_LENGTHS = (8, 16, 24, 40, 60)
-_CAST_SIZES = (2, 3, 4, 6, 12)
+# A fresh worker costs as much as fifty calls, so each serves several sequences.
+_CALLS_PER_WORKER = (30, 60, 120)
+_CALLS_PER_HELPING_WORKER = (250,)
+_LENGTHS = (6, 10, 16, 30)
+_CAST_SIZES = (2, 2, 3, 4, 6, 12)
 _RUNS = (1, 1, 1, 1, 1, 1, 1, 2, 2, 3, 3, 6, 12)
 _LONGEST_OPENING = 20
-_MOST_OPENINGS = 60
+_MOST_OPENINGS = 100
 _MOST_DEATHS = 2
+_MOST_BLOCKED = 10
+_MOST_IN_A_ROUND = 12
+
+
+class _Over(Exception):
+    """This worker, or the budget, has come to its end."""
 
 
 class Sequences:
     """With a `focus`, the other tools only prepare the ground, and only calls to that one are counted."""
 
     def __init__(
-        self,
-        explorers: Sequence[Explorer],
-        logs: Sequence[Log],
-        runner: Runner,
-        budget: Budget,
-        seed: int,
-        focus: int | None = None,
+        self, hunts: Sequence[Hunt], runner: Runner, budget: Budget, seed: int, focus: int | None = None
     ) -> None:
-        self._explorers = explorers
-        self._logs = logs
+        self._hunts = hunts
         self._runner = runner
         self._budget = budget
         self._focus = focus
-        self._names = [subject.tool.name for subject in runner.subjects]
+        self._names = [hunt.subject.tool.name for hunt in hunts]
         self._rng = Random(f"{seed} {self._names}")
         self._flow = Flow(self._rng)
-        self._active = list(range(len(explorers)))
-        self._deaths = [0] * len(explorers)
+        self._active = list(range(len(hunts)))
+        self._deaths = [0] * len(hunts)
+        self._traits: set[object] = set()
         self._openings: list[list[Step]] = []
+        """Calls that led to something new. Later sequences start with them."""
+        self._untried: list[list[Step]] = []
         self._history: list[Made] = []
+        self._sequence_start = 0
+        self._is_done: Callable[[], bool] = bool
 
     def run(self, is_done: Callable[[], bool]) -> None:
         self._is_done = is_done
         while self._active and self._goes_on():
             made = self._budget.made
+            self._runner.restart()
+            self._history = []
+            length = pick(self._rng, _CALLS_PER_WORKER if self._focus is None else _CALLS_PER_HELPING_WORKER)
             try:
-                self._one_sequence()
+                for _ in range(length):
+                    if len(self._history) < length:
+                        self._one_sequence()
             except Unreachable as error:
                 self._drop(error.index)  # Its own item says why.
+            except _Over:
+                pass
             if self._budget.made == made:
-                self._budget.made += 1  # So that a tool with no valid input cannot keep us here.
+                self._budget.made += length  # Or tools with no valid input would keep us here.
 
     def _goes_on(self) -> bool:
-        return self._budget.calls_left(self._runner.seconds_lost) > 0 and not self._is_done()
+        return self._budget.calls_left() > 0 and not self._is_done()
 
     def _drop(self, index: int) -> None:
         self._active = [] if index == self._focus else [other for other in self._active if other != index]
-        self._openings = [steps for steps in self._openings if all(step.tool != index for step in steps)]
+        for openings in (self._openings, self._untried):
+            openings[:] = [steps for steps in openings if all(step.tool != index for step in steps)]
 
     def _one_sequence(self) -> None:
         rng = self._rng
-        self._runner.restart()
+        self._sequence_start = len(self._history)
         self._flow.forget_values()
-        self._history = []
-        if (
-            self._openings
-            and rng.random() < 0.55
-            and not self._open(self._openings[int(rng.random() ** 0.6 * len(self._openings))])
-        ):
-            return
+        if self._untried and not self._history:
+            self._open(self._untried.pop(int(rng.random() * len(self._untried))))
+            self._round()
+        elif self._openings and rng.random() < 0.5:
+            self._open(pick(rng, self._openings))
         # Leaving tools out makes room for long runs of the others, and keeps what they build from being undone.
         cast = rng.sample(self._active, min(pick(rng, _CAST_SIZES), len(self._active)))
-        cast += [made.tool for made in self._history[-1:]]
+        cast += [made.tool for made in self._history[self._sequence_start :][-1:]]
         if self._focus is not None:
-            cast += [self._focus] * (len(cast) // 2 + 1)
+            cast += [self._focus] * len(cast)
         end = len(self._history) + pick(rng, _LENGTHS)
-        for _ in range(end):
-            index = pick(rng, cast)
-            is_same = rng.random() < 0.3
-            arguments = None
-            for _ in range(pick(rng, _RUNS)):
-                if len(self._history) >= end or not self._goes_on():
-                    return
-                arguments = self._call(index, arguments if is_same else None)
-                if not self._history or self._history[-1].outcome.kind != "ok":
-                    break
-            if index not in self._active or (self._history and self._history[-1].outcome.ended_worker):
-                return
+        for _ in range(end - len(self._history)):
+            if len(self._history) < end and self._run_of(pick(rng, cast)) and self._focus is None:
+                self._round()
 
-    def _open(self, steps: list[Step]) -> bool:
-        """Make again the calls that once led somewhere new. Return whether the worker came through."""
+    def _run_of(self, index: int) -> bool:
+        """Call one tool a few times in a row. Return whether the last call did something new."""
+        is_same, arguments = self._rng.random() < 0.3, None
+        for _ in range(pick(self._rng, _RUNS)):
+            arguments, is_new = self._call(index, arguments if is_same else None)
+            if is_new or arguments is None:
+                return is_new
+        return False
+
+    def _round(self) -> None:
+        """Something new has happened to the state: let each tool meet it."""
+        for index in self._rng.sample(self._active, min(len(self._active), _MOST_IN_A_ROUND)):
+            self._call(index, None, is_plain=True)
+
+    def _open(self, steps: list[Step]) -> None:
         history = replay(self._runner, steps, self._budget.patience, wants_offers=True)
         for made in history:
             self._history.append(made)
+            self._hunts[made.tool].log.sight(self._history)
             self._flow.learn(self._names[made.tool], unpack(made.packed), made.outcome, [])
-        return len(history) == len(steps) and not history[-1].outcome.ended_worker
+        if len(history) < len(steps) or history[-1].outcome.ended_worker:
+            raise _Over
 
-    def _call(self, index: int, arguments: Arguments | None) -> Arguments | None:
-        explorer, name = self._explorers[index], self._names[index]
-        choices = []
+    def _call(
+        self, index: int, arguments: Arguments | None, *, is_plain: bool = False
+    ) -> tuple[Arguments | None, bool]:
+        """Return the arguments if the call succeeded, and whether it succeeded in a new way."""
+        if not self._goes_on():
+            raise _Over
+        hunt, name = self._hunts[index], self._names[index]
+        choices: list[Choice] = []
         if arguments is None:
-            if (arguments := self._propose(explorer)) is None:
-                return None
-            arguments, choices = self._flow.into(name, arguments, explorer)
+            if (arguments := self._propose(hunt.explorer, is_plain)) is None:
+                return None, False
+            arguments, choices = self._flow.into(name, arguments, hunt.explorer, is_eager=is_plain)
         packed = pack(arguments)
         [outcome] = self._runner.run([(index, packed, True)], self._budget.patience)
         if self._focus in (None, index):
-            self._budget.spend(outcome)
+            self._budget.spend(outcome, self._runner.seconds_lost)
+        if outcome is not None:
+            self._history.append(Made(index, packed, outcome))
+            hunt.log.record(self._history)
         if outcome is None or outcome.ended_worker:
-            explorer.avoid(arguments)
+            hunt.explorer.avoid(arguments)
             self._deaths[index] += 1
-            if self._deaths[index] > _MOST_DEATHS:
+            if self._deaths[index] > (_MOST_DEATHS if hunt.log.counts["ok"] else 0):
                 self._drop(index)
-        if outcome is None:
-            self._history = []
-            return None
-        self._history.append(Made(index, packed, outcome))
-        self._logs[index].record(self._history)
+            raise _Over
+        if hunt.log.counts["blocked"] > _MOST_BLOCKED and not hunt.log.counts["ok"]:
+            self._drop(index)
+            raise _Over
         self._flow.learn(name, arguments, outcome, choices)
-        is_new = explorer.observe(
-            arguments, outcome._replace(offers=()) if not outcome.new_lines else outcome
-        )
-        if outcome.kind == "ok" and is_new:
+        is_new = hunt.explorer.observe(arguments, outcome._replace(offers=()))
+        if outcome.kind != "ok":
+            return None, False
+        traits = {(index, *trait) for trait in _traits(arguments, outcome, hunt.explorer)}
+        is_new |= len(self._traits) < 30 * len(self._hunts) and not traits <= self._traits
+        if is_new:
+            self._traits |= traits
             self._keep_opening()
-        return arguments
+        return arguments, is_new
 
-    def _propose(self, explorer: Explorer) -> Arguments | None:
-        # State builds up only through calls that succeed. An absurd value would stay in it, and taint later calls.
-        if explorer.successes and self._rng.random() < 0.4:
-            return pick(self._rng, explorer.successes)
+    def _propose(self, explorer: Explorer, is_plain: bool) -> Arguments | None:
+        # State builds up only through calls that succeed.
+        if explorer.successes and (is_plain or self._rng.random() < 0.35):
+            known = pick(self._rng, explorer.successes)
+            if not is_absurd(known):
+                return known
+        # An absurd value would stay in the state, and taint later calls.
         proposals = (explorer.propose() for _ in range(20))
-        return next(
-            (arguments for arguments in proposals if arguments is not None and not is_absurd(arguments)), None
-        )
+        return next((each for each in proposals if each is not None and not is_absurd(each)), None)
 
     def _keep_opening(self) -> None:
-        successes = [made for made in self._history if made.outcome.kind == "ok"]
-        if len(successes) <= _LONGEST_OPENING:
-            self._openings = [*self._openings[-_MOST_OPENINGS:], linked(successes)]
+        recent = self._history[self._sequence_start :]
+        steps = linked([made for made in recent if made.outcome.kind == "ok"])
+        shortest = without(steps, set(range(len(steps))) - needed_by_last(steps))
+        self._untried = [*self._untried[-_MOST_OPENINGS:], shortest]
+        self._openings = [
+            *self._openings[-_MOST_OPENINGS:],
+            steps if len(steps) <= _LONGEST_OPENING else shortest,
+        ]
+
+
+def _traits(arguments: Arguments, outcome: Outcome, explorer: Explorer) -> Iterator[tuple[str, object]]:
+    """Yield what is notable in a call: a zero or an empty list that is stored runs no new line until later."""
+    sent = ((name_at(path), value) for path, value in islice(places(arguments), 30))
+    for name, value in (*sent, *((offer.name, offer.value) for offer in outcome.offers)):
+        if not value or value is True:
+            yield name, repr(value)
+        elif type(value) is str:
+            yield name, value if value in explorer.clues.usage.constants else "text"
+        elif type(value) in (int, float):
+            yield name, value < 0

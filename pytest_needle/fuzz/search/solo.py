@@ -8,8 +8,7 @@ from pytest_needle.fuzz.calls.runner import Runner
 from pytest_needle.fuzz.calls.steps import Made
 from pytest_needle.fuzz.inputs.data import pack
 from pytest_needle.fuzz.search.budget import Budget
-from pytest_needle.fuzz.search.explorer import Explorer
-from pytest_needle.fuzz.search.log import Log
+from pytest_needle.fuzz.search.hunt import Hunt
 from pytest_needle.records import Arguments
 
 _LARGEST_BATCH = 250
@@ -23,20 +22,21 @@ _RESULTS_READ = 12
 
 
 class Solo:
-    def __init__(self, explorer: Explorer, runner: Runner, budget: Budget, log: Log) -> None:
-        self._explorer = explorer
+    def __init__(self, hunt: Hunt, runner: Runner, budget: Budget) -> None:
+        self._explorer = hunt.explorer
         self._runner = runner
         self._budget = budget
-        self._log = log
+        self._log = hunt.log
         self._history: list[Made] = []
         self._waiting: list[tuple[Arguments, bytes]] = []
         self._made: set[int] = set()
         self._quiet = 0
         self.is_exhausted = False
+        self.has_succeeded = False
 
     def run(self, is_done: Callable[[], bool]) -> None:
         counts = self._log.counts
-        while (left := self._budget.calls_left(self._runner.seconds_lost)) > 0 and not is_done():
+        while (left := self._budget.calls_left()) > 0 and not is_done():
             if not counts["ok"] and min(counts["blocked"], self._quiet) >= _BLOCKED_CALLS:
                 return
             if len(self._history) >= _CALLS_PER_WORKER:
@@ -69,13 +69,14 @@ class Solo:
         limit = min(budget.seconds_left, 1.0)
         outcomes = self._runner.run(requests, budget.patience, limit)
         for (arguments, packed), outcome in zip(self._waiting, outcomes, strict=False):
-            budget.spend(outcome)
+            budget.spend(outcome, self._runner.seconds_lost)
             self._quiet += 1
             if outcome is not None:
                 self._history.append(Made(0, packed, outcome))
                 log.record(self._history)
                 if explorer.observe(arguments, outcome):
                     self._quiet = 0
+        self.has_succeeded = self.has_succeeded or any(each and each.kind == "ok" for each in outcomes)
         del self._waiting[: len(outcomes)]
         if outcome is None or outcome.ended_worker:
             self._history = []

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from time import monotonic
 
@@ -10,16 +10,17 @@ from pytest_needle.fuzz.calls.outcome import RULES, Fault
 from pytest_needle.fuzz.calls.runner import Runner
 from pytest_needle.fuzz.calls.steps import Step, linked, replay
 from pytest_needle.fuzz.inputs.data import is_absurd, unpack
+from pytest_needle.fuzz.search.hunt import Hunt
 from pytest_needle.fuzz.search.log import Sighting
 from pytest_needle.fuzz.subject import Subject
 from pytest_needle.fuzz.verdict.shrinking import Shrinker
-from pytest_needle.records import Arguments
 
 _DEATHS = ("hang", "died")
-_TRIES_ALONE = 400
-_TRIES_IN_SEQUENCE = 150
-_TRIES_FOR_WARNING = 40
-_SHRINK_SECONDS = 6.0
+_TRIES = 400
+_TRIES_IN_FRESH_WORKERS = 70
+_SHARE_FOR_A_WARNING = 0.2
+_SHRINK_SECONDS = 8.0
+_REPEATS = 3
 
 
 @dataclass(frozen=True)
@@ -33,35 +34,36 @@ class Case:
     is_flaky: bool = False
 
     @property
+    def subject(self) -> Subject:
+        return self.subjects[self.steps[-1].tool]
+
+    @property
     def is_absurd(self) -> bool:
         return any(is_absurd(step.arguments) for step in self.steps)
 
 
 class Confirmer:
-    def __init__(self, runner: Runner, validators: Sequence[Callable[[Arguments], bool]]) -> None:
+    def __init__(self, runner: Runner, hunts: Sequence[Hunt]) -> None:
         self._runner = runner
-        self._validators = validators
-        self._timeout = max(subject.timeout for subject in runner.subjects)
+        self._hunts = hunts
+        self._timeout = max(hunt.subject.timeout for hunt in hunts)
 
     def confirm(self, sighting: Sighting) -> Case | None:
-        """Return the smallest case, or a flaky one. None means that a suspected hang was only slow."""
-        fault = sighting.fault
-        is_hang = fault.rule == "hang"
-        # A hang is shrunk with little patience, and only what comes out gets the full timeout.
-        patience = self._timeout / 30 if is_hang else self._timeout
-        alone = linked(sighting.history[-1:])
-        trials = [alone, linked(sighting.history)] if len(sighting.history) > 1 else [alone]
-        for steps in trials:
-            if self.shows(steps, fault, patience) is None:
-                continue
-            for candidate in _distinct(self._shrunk(steps, fault, patience), steps):
-                # A second run of what is cheap keeps a fault that shows by chance from passing for a steady one.
-                if (case := self.shows(candidate, fault, self._timeout)) and (
-                    fault.rule in _DEATHS
-                    or all(self.shows(candidate, fault, self._timeout) for _ in range(2))
-                ):
+        """Return the smallest case, or a flaky one. None means that there was no fault after all."""
+        fault, history = sighting.fault, sighting.history
+        alone = linked(history[-1:])
+        successes = [made for made in history[:-1] if made.outcome.kind == "ok"]
+        lengths = set()
+        for calls in (history[-1:], [*successes, history[-1]], history):
+            steps = linked(calls)
+            if len(steps) not in lengths and self.shows(steps, fault, self._patience(fault)):
+                if case := self._smallest(steps, fault):
                     return case
-        return None if is_hang else Case(fault, alone, self._runner.subjects, is_flaky=True)
+                break
+            lengths.add(len(steps))
+        # Memory and disk can also run out through the sum of many calls, and that is no call's fault.
+        is_excess = fault.rule == "hang" or (fault.rule == "died" and " MB " in fault.message)
+        return None if is_excess else Case(fault, alone, self._runner.subjects, is_flaky=True)
 
     def shows(
         self, steps: list[Step], fault: Fault | None, timeout: float, *, is_fresh: bool = True
@@ -73,47 +75,77 @@ class Confirmer:
         faults = history[-1].outcome.faults if len(history) == len(steps) else ()
         if (shown := next((other for other in faults if _is_same(fault, other)), None)) is None:
             return None
-        made = [
-            step._replace(arguments=unpack(call.packed)) for step, call in zip(steps, history, strict=True)
-        ]
+        made = [step._replace(arguments=unpack(m.packed)) for step, m in zip(steps, history, strict=True)]
         return Case(shown, made, self._runner.subjects)
 
-    def _shrunk(self, steps: list[Step], fault: Fault, patience: float) -> list[Step]:
-        is_sequence = len(steps) > 1
-        tries = _TRIES_IN_SEQUENCE if is_sequence else _TRIES_ALONE
+    def repeats(self, steps: list[Step]) -> Case | None:
+        """Return the case if stored calls still end in an error."""
+        case = self.shows(steps, None, self._timeout)
+        if case is None or case.is_absurd:
+            return None
+        return case if case.fault.rule in _DEATHS else self._steady(steps, case.fault)
+
+    def _patience(self, fault: Fault) -> float:
+        """A hang is shrunk with little patience, and only what comes out of that gets the full timeout."""
+        return self._timeout / 30 if fault.rule == "hang" else self._timeout
+
+    def _smallest(self, steps: list[Step], fault: Fault) -> Case | None:
+        # Shrinking in a used worker is far cheaper, and is right if what earlier tries left behind plays no part.
+        last = [steps[-1]._replace(links=())]
+        may_reuse = (
+            len(steps) == 1
+            or fault.rule in _DEATHS
+            or bool(steps[-1].links)
+            or not self.shows(last, fault, self._timeout, is_fresh=False)
+        )
+        tried: list[list[Step]] = []
+        ways = (False, True, None) if may_reuse else (True, None)
+        for is_fresh in (False, None) if fault.rule in _DEATHS else ways:
+            candidate = steps if is_fresh is None else self._shrunk(steps, fault, is_fresh=is_fresh)
+            if candidate not in tried and (case := self._steady(candidate, fault)):
+                return case
+            tried.append(candidate)
+        return None
+
+    def _steady(self, steps: list[Step], fault: Fault) -> Case | None:
+        """A fault that shows by chance must not pass for a steady one, so what is cheap is run several times."""
+        is_error = RULES[fault.rule][0] == "error"
+        case = self.shows(steps, fault, self._timeout, is_fresh=is_error or len(steps) > 1)
+        for _ in range(_REPEATS if case and is_error and fault.rule not in _DEATHS else 0):
+            if not any(self.shows(steps, fault, self._timeout, is_fresh=each) for each in (False, True)):
+                return None
+        return case
+
+    def _shrunk(self, steps: list[Step], fault: Fault, *, is_fresh: bool) -> list[Step]:
+        tries: float = _TRIES_IN_FRESH_WORKERS if is_fresh else _TRIES
         if RULES[fault.rule][0] == "warning":
-            tries = _TRIES_FOR_WARNING
-        deadline = monotonic() + (self._timeout / 2 if fault.rule in _DEATHS else _SHRINK_SECONDS)
+            tries *= _SHARE_FOR_A_WARNING
+        deadline = monotonic() + (self._timeout / 3 if fault.rule in _DEATHS else _SHRINK_SECONDS)
+        timeout = self._patience(fault) if fault.rule == "hang" else self._timeout / 3
         may_be_absurd = any(is_absurd(step.arguments) for step in steps)
+        valid = {id(step.arguments): step.arguments for step in steps}
 
         def still_fails(trial: list[Step]) -> bool:
             nonlocal tries
             if tries <= 0 or monotonic() > deadline:
                 return False
-            changed = [step for step in trial if not any(step is old for old in shrinker.steps[-50:])][-50:]
-            if not all(self._validators[step.tool](step.arguments) for step in changed):
-                return False
-            if not may_be_absurd and any(is_absurd(step.arguments) for step in changed):
-                return False
+            for tool, arguments, _ in trial:
+                if id(arguments) not in valid:
+                    if not self._hunts[tool].explorer.accepts(arguments) or (
+                        is_absurd(arguments) > may_be_absurd
+                    ):
+                        return False
+                    valid[id(arguments)] = arguments
             tries -= 1
-            return (
-                self.shows(trial, fault, min(patience, self._timeout / 10), is_fresh=is_sequence) is not None
-            )
+            return self.shows(trial, fault, timeout, is_fresh=is_fresh) is not None
 
-        pinned = {name for subject in self._runner.subjects for name in subject.given}
-        shrinker = Shrinker(steps, still_fails, pinned, is_coarse=fault.rule in _DEATHS)
-        return shrinker.shrink()
+        pinned = {name for hunt in self._hunts for name in hunt.explorer.given}
+        return Shrinker(steps, still_fails, pinned, is_coarse=fault.rule in _DEATHS).shrink()
 
 
 def _is_same(fault: Fault | None, other: Fault) -> bool:
     if fault is None:
         return RULES[other.rule][0] == "error"
     # Runaway work ends as a hang or out of memory, whichever limit it meets first.
-    is_runaway = {fault.rule, other.rule} == set(_DEATHS) and "memory" in (
-        fault.message + other.message
-    ).lower()
+    is_runaway = {fault.rule, other.rule} == set(_DEATHS) and "memory" in fault.message + other.message
     return fault.key == other.key or is_runaway
-
-
-def _distinct(first: list[Step], second: list[Step]) -> list[list[Step]]:
-    return [first] if first == second else [first, second]

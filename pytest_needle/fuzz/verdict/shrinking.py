@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-from pytest_needle.fuzz.calls.steps import Step, is_identifying
+from pytest_needle.fuzz.calls.steps import Step, is_identifying, needed_by_last, without
 from pytest_needle.fuzz.inputs.data import ABSENT, DataPath, get, name_at, places, put
 
 _DATE_OR_TIME = re.compile(r"\d{4}-\d\d-\d\d|\d\d:\d\d")
@@ -51,21 +51,18 @@ class Shrinker:
         return False
 
     def _drop_steps(self) -> None:
-        last = len(self.steps) - 1
-        needed = {last}
-        for number in range(last, -1, -1):
-            if number in needed:
-                needed.update(link.step for link in self.steps[number].links)
-        self._accept(_without(self.steps, set(range(last)) - needed))
+        everything, needed = set(range(len(self.steps))), needed_by_last(self.steps)
+        if not self._accept(without(self.steps, everything - needed)):
+            self._accept(without(self.steps, everything - needed - _relatives(self.steps, needed)))
         for tool in sorted({step.tool for step in self.steps[:-1]}):
             self._accept(
-                _without(self.steps, {n for n, step in enumerate(self.steps[:-1]) if step.tool == tool})
+                without(self.steps, {n for n, step in enumerate(self.steps[:-1]) if step.tool == tool})
             )
         size = len(self.steps) // 2
         while size:
             end = len(self.steps) - 1
             while end > 0:
-                self._accept(_without(self.steps, set(range(max(end - size, 0), end))))
+                self._accept(without(self.steps, set(range(max(end - size, 0), end))))
                 end -= size
             size //= 2
 
@@ -148,14 +145,19 @@ class Shrinker:
             yield from _simpler_numbers(value, self._is_coarse)
 
 
-def _without(steps: list[Step], dropped: set[int]) -> list[Step]:
-    numbers = {old: new for new, old in enumerate(n for n in range(len(steps)) if n not in dropped)}
-    return [
-        steps[old]._replace(
-            links=tuple(k._replace(step=numbers[k.step]) for k in steps[old].links if k.step in numbers)
-        )
-        for old in numbers
-    ]
+def _relatives(steps: list[Step], needed: set[int]) -> set[int]:
+    """Return the steps that handle the same things as the needed ones."""
+
+    def texts(step: Step) -> set[str]:
+        return {value for _, value in places(step.arguments) if type(value) is str}
+
+    names = texts(steps[-1])
+    return {
+        number
+        for number, step in enumerate(steps)
+        if any(link.step in needed for link in step.links)
+        or not (steps[-1].links or names.isdisjoint(texts(step)))
+    }
 
 
 def _shorter(members: Any) -> Iterator[Any]:

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 import json
-from collections.abc import Iterable
+import sys
+from collections.abc import Sequence
+from types import ModuleType
 
+from pytest_needle.fuzz.code.lines import LineMap
+from pytest_needle.fuzz.code.source import Line, header
 from pytest_needle.fuzz.search.log import Log
 from pytest_needle.isolation import Attempt
 from pytest_needle.records import Finding, ToolUnderTest
@@ -16,11 +21,21 @@ def not_exercised(tool: ToolUnderTest, message: str, fix: str | None = None) -> 
     )
 
 
-def never_succeeded(tool: ToolUnderTest, log: Log) -> Finding:
+def unreachable(tool: ToolUnderTest, reason: str, attempts: Sequence[Attempt] = ()) -> Finding:
+    """The first line of `reason` says why the tool cannot be called, and any others what to do."""
+    return _was_blocked(tool, reason, attempts) if attempts else not_exercised(tool, *reason.split("\n", 1))
+
+
+def never_succeeded(tool: ToolUnderTest, log: Log, lines: LineMap) -> Finding:
     total, blocked = log.counts.total(), log.counts["blocked"]
     if blocked:
         attempts = [attempt for attempt, _ in log.attempts.most_common(20)]
-        return was_blocked(tool, f"no call succeeded, and the guard stopped {blocked} of {total}", attempts)
+        return _was_blocked(
+            tool,
+            f"no call succeeded, and the guard stopped {blocked} of {total}",
+            attempts,
+            _name_to_mock(log.blocked_at, lines),
+        )
     if not total:
         return not_exercised(tool, "no call was made or finished", _values_to_paste(tool, ""))
     refusal = log.commonest_refusal() or ""
@@ -28,15 +43,20 @@ def never_succeeded(tool: ToolUnderTest, log: Log) -> Finding:
     return not_exercised(tool, message, _values_to_paste(tool, refusal))
 
 
-def was_blocked(tool: ToolUnderTest, message: str, attempts: Iterable[Attempt]) -> Finding:
+def _was_blocked(
+    tool: ToolUnderTest, message: str, attempts: Sequence[Attempt], culprit: str | None = None
+) -> Finding:
     shown = list(dict.fromkeys(attempts))[:3]
     tried = "; ".join(map(str, shown))
-    fix = [
-        "mock it in conftest.py:",
-        "@pytest.fixture(autouse=True)",
-        "def offline(monkeypatch):",
-        f"    monkeypatch.setattr({json.dumps(tool.id.rpartition('.')[0] + '.WHAT_IT_CALLS')}, lambda *a, **k: ...)",
-    ]
+    fix = ["mock that in an autouse fixture in conftest.py"]
+    if culprit:
+        fix = [
+            "mock that in conftest.py, and give the mock the answers that the tool expects:",
+            "@pytest.fixture(autouse=True)",
+            "def offline(monkeypatch):",
+            "    from unittest.mock import MagicMock",
+            f"    monkeypatch.setattr({_toml(culprit)}, MagicMock())",
+        ]
     if entries := list(dict.fromkeys(attempt.allow for attempt in shown if attempt.allow)):
         fix += [
             "# or, if made-up calls can do no harm there, in pyproject.toml:",
@@ -44,6 +64,22 @@ def was_blocked(tool: ToolUnderTest, message: str, attempts: Iterable[Attempt]) 
             f"allow = {_toml(entries)}",
         ]
     return not_exercised(tool, f"{message}: it tried to {tried}", "\n".join(fix))
+
+
+def _name_to_mock(stack: Sequence[Line], lines: LineMap) -> str | None:
+    """Return the innermost global name that the user's code called on the way to what was stopped."""
+    modules = {vars(m).get("__file__"): m for m in list(sys.modules.values()) if type(m) is ModuleType}
+    for line in reversed(stack):
+        module, statement = modules.get(line[0]), lines.nodes.get(lines.statement(line))
+        nodes = (node for part in header(statement) for node in ast.walk(part)) if statement else ()
+        for name in (ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)):
+            if (
+                module
+                and all(map(str.isidentifier, name.split(".")))
+                and name.partition(".")[0] in vars(module)
+            ):
+                return f"{module.__name__}.{name}"
+    return None
 
 
 def _values_to_paste(tool: ToolUnderTest, refusal: str) -> str | None:
