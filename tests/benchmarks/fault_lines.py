@@ -11,7 +11,8 @@ def statements(tool, root):
     owner = type(getattr(tool, "__self__", None))
     found, seen, waiting = {}, set(), [tool]
     while waiting:
-        function = inspect.unwrap(waiting.pop())
+        callee = waiting.pop()
+        function = inspect.unwrap(callee.__init__ if inspect.isclass(callee) else callee)
         code = getattr(function, "__code__", None)
         if code is None or code in seen or not Path(code.co_filename).is_relative_to(root):
             continue
@@ -44,7 +45,7 @@ def _starts(definition):
 
 def _is_inert(node):
     is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-    return is_docstring or isinstance(node, ast.Global | ast.Nonlocal)
+    return is_docstring or isinstance(node, ast.Global | ast.Nonlocal | ast.Try)
 
 
 def _helpers(definition, namespace, owner):
