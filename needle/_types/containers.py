@@ -88,7 +88,7 @@ def any_of(schemas: Sequence[Schema]) -> Schema:
 
 def mapping(key: Shape, value: Shape, build: Callable[[Any], Any], root: Schema) -> Shape:
     schema: Schema = {"type": "object"}
-    if (names := _key_schema(key.schema)) not in ({}, {"type": "string"}):
+    if (names := key_schema(key.schema)) not in ({}, {"type": "string"}):
         schema["propertyNames"] = names
     if value.schema:
         schema["additionalProperties"] = value.schema
@@ -110,7 +110,7 @@ def mapping(key: Shape, value: Shape, build: Callable[[Any], Any], root: Schema)
     return Shape(schema, convert)
 
 
-def _key_schema(schema: Schema) -> Schema:
+def key_schema(schema: Schema) -> Schema:
     """Return the schema of a key's text. A key that is not a string is written as its JSON."""
     kind = schema.get("type")
     if not schema or kind == "string":
@@ -121,7 +121,7 @@ def _key_schema(schema: Schema) -> Schema:
             "enum": [v if isinstance(v, str) else json.dumps(v) for v in schema["enum"]],
         }
     if "anyOf" in schema:
-        return any_of([_key_schema(arm) for arm in schema["anyOf"]])
+        return any_of([key_schema(arm) for arm in schema["anyOf"]])
     if kind not in _KEY_PATTERNS:
         raise NoMapping("the keys of a JSON object are text, and this key type has no form as text")
     return {"type": "string", "pattern": _KEY_PATTERNS[kind]}

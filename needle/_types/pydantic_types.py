@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import functools
 import importlib
 import json
+import re
 import sys
-import warnings
 from typing import Any
 
 from needle._errors import DefinitionError, Unfit
 from needle._field import Field
 from needle._schema.nulls import is_nullable, with_null
 from needle._schema.walk import Schema, map_children, resolve
-from needle._types.containers import any_of, items_for
+from needle._types.containers import any_of, items_for, key_schema
 from needle._types.members import is_json
 from needle._types.shapes import Convert, NoMapping, Shape, Unknown
 from needle._types.unfolding import Unfolding
@@ -37,8 +36,7 @@ def belongs_to_pydantic(kind: type) -> bool:
 
 def pydantic_shape(annotation: Any, unfolding: Unfolding, *, as_result: bool) -> Shape:
     try:
-        with warnings.catch_warnings(action="ignore"):  # It warns of each default that is not JSON.
-            document, convert = _ask_pydantic(annotation, as_result)
+        document, convert = _ask_pydantic(annotation, as_result)
     except DefinitionError:
         raise
     except Exception as error:
@@ -76,6 +74,8 @@ def _ask_pydantic(annotation: Any, as_result: bool) -> tuple[Schema, Convert]:
         return _version_1_schema(annotation, as_result), _refusing(annotation.parse_obj)
     from pydantic import TypeAdapter
 
+    from needle._types.pydantic_generator import Generator
+
     if getattr(annotation, "__pydantic_complete__", True) is False and is_model(annotation):
         annotation.model_rebuild(raise_errors=False)
     for name, field in getattr(annotation, "model_fields", {}).items():
@@ -86,25 +86,9 @@ def _ask_pydantic(annotation: Any, as_result: bool) -> tuple[Schema, Convert]:
             )
     adapter = TypeAdapter(annotation)
     describe = annotation.model_json_schema if is_model(annotation) else adapter.json_schema
-    document = (
-        describe(mode="serialization", schema_generator=_result_generator()) if as_result else describe()
-    )
+    document = describe(mode="serialization" if as_result else "validation", schema_generator=Generator)
     # As JSON, because a strict model takes a date or a tuple from nothing else.
     return document, _refusing(lambda data: adapter.validate_json(json.dumps(data)))
-
-
-@functools.cache
-def _result_generator() -> Any:
-    from pydantic.json_schema import GenerateJsonSchema
-
-    class ResultSchema(GenerateJsonSchema):
-        def ser_schema(self, schema: Any) -> Any:
-            """A serializer with no return annotation can give anything, not just the field's type."""
-            module = getattr(schema.get("function"), "__module__", None) or ""
-            is_untyped = "function" in schema and "return_schema" not in schema
-            return {} if is_untyped and not module.startswith("pydantic.") else super().ser_schema(schema)
-
-    return ResultSchema
 
 
 def _version_1_schema(model: Any, as_result: bool) -> Schema:
@@ -159,6 +143,10 @@ def _tidy(node: Schema, unfolding: Unfolding, as_result: bool) -> Schema:
         node["items"] = items_for(node["prefixItems"], unfolding)
     elif node.get("items") == {} and "prefixItems" not in node:
         del node["items"]
+    if isinstance(node.get("propertyNames"), dict) and "type" in node["propertyNames"]:
+        node["propertyNames"] = key_schema(node["propertyNames"])
+    if re.fullmatch("uuid[1-8]", str(node.get("format"))):  # No validator knows these.
+        node["format"] = "uuid"
     extras = node.get("additionalProperties")
     # A result may be of a subclass, with more fields.
     if (extras is True and "properties" not in node) or (extras is False and as_result):

@@ -200,6 +200,8 @@ class Reader:
         if hasattr(annotation, "__supertype__"):
             return self.read(annotation.__supertype__, scope.enter(annotation, {}))
         if type(origin).__name__ == "TypeAliasType":
+            if str(origin.__module__).startswith("pydantic."):
+                return pydantic_shape(annotation, self.unfolding, as_result=self.as_result)
             inner = scope.enter(origin, bind(origin, arguments, scope))
             return self._named(origin, arguments, scope, lambda: self.read(value_of(origin), inner))
         if getattr(annotation, "_name", None) == "LiteralString":
@@ -235,6 +237,8 @@ class Reader:
             value = self.read(int if kind is collections.Counter else second, scope)
             return containers.mapping(key, value, _MAPS[kind], root)
         if kind is tuple:
+            if any(getattr(item, "__unpacked__", False) for item in arguments):
+                raise NoMapping("a tuple with a starred part has no JSON form")
             if second is ... or annotation is tuple or annotation is typing.Tuple:  # noqa: UP006
                 return containers.array(self.read(first, scope), tuple)
             return containers.fixed_array(

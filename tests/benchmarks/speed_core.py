@@ -7,6 +7,8 @@ import resource
 import subprocess
 import sys
 import tempfile
+import time
+import timeit
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -76,7 +78,7 @@ def maker(source, name, **names):
 def defining():
     make = maker(SEARCH, "search")
     ours, peer = best_of(
-        lambda: tool(make()), lambda: pydantic.TypeAdapter(make()).json_schema(), calls=50, rounds=20
+        lambda: tool(make()), lambda: pydantic.TypeAdapter(make()).json_schema(), calls=2, rounds=300
     )
     yield Ratio("@tool, five parameters; peer TypeAdapter", ours * 1e6, peer * 1e6, "µs", "at most 0.25")
 
@@ -101,7 +103,7 @@ def calling(function, arguments):
 
         other = langchain_tool(function)
         ours, peer = best_of(
-            lambda: box.call(name, arguments), lambda: other.invoke(arguments), calls=50, rounds=20
+            lambda: box.call(name, arguments), lambda: other.invoke(arguments), calls=2, rounds=300
         )
         yield Ratio("  beside LangChain's invoke", ours * 1e6, peer * 1e6, "µs", "at most 0.02")
 
@@ -141,7 +143,8 @@ def growing():
         ("500 parameters; peer 50", wide(500), wide(50)),
         ("10,000 enum members; peer 1,000", choices(10_000), choices(1_000)),
     ):
-        ours, peer = best_of(large, small)
+        # In CPU time, because a busy machine interrupts the long run more often than the short one.
+        ours, peer = (min(timeit.repeat(f, timer=time.process_time, number=1)) for f in (large, small))
         yield Ratio(f"defining and calling, {what}", ours * 1e3, peer * 1e3, "ms", "about 10")
 
 

@@ -16,6 +16,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from needle import Field, Toolbox
+from needle._calls.judge import Judge
+from needle._calls.repairs import repair
 from needle.inspection import encode, record_of, validator
 from pytest_needle.fuzz.strategies import sample, values
 
@@ -38,8 +40,8 @@ class Chain:
 
 
 class Model(pydantic.BaseModel):
-    size: float
-    tags: list[str] = []
+    price: Decimal
+    tags: dict[int, str] = {}
 
 
 CLASSES = (str, int, float, bool, date, datetime, time, timedelta, UUID, Decimal, Path, bytes)
@@ -61,7 +63,8 @@ def many(container, item):
 
 def pair(a, b):
     return Kind(
-        tuple[a.annotation, b.annotation], lambda v: type(v) is tuple and a.holds(v[0]) and b.holds(v[1])
+        tuple[a.annotation, b.annotation],
+        lambda v: type(v) is tuple and len(v) == 2 and a.holds(v[0]) and b.holds(v[1]),
     )
 
 
@@ -154,20 +157,16 @@ def replaced(value, path, change):
     return copy
 
 
-def readings(value):
-    """Yield all that the listed repairs could make of a value, whatever the schema."""
-    yield value
-    if isinstance(value, str):
-        try:
-            decoded = json.loads(value)
-        except ValueError:
-            return
-        if not isinstance(decoded, str | None):
-            yield decoded
-    elif isinstance(value, dict):
-        yield from (
-            {key: held for key, held in value.items() if key != name} for name in value if value[name] is None
-        )
+def follows_from(after, before):
+    """Whether one value is the other but for listed repairs: text decoded as JSON, and null left out."""
+    if isinstance(before, str) and not isinstance(after, str):
+        return follows_from(after, json.loads(before))
+    if isinstance(before, dict):
+        kept = all(follows_from(after[key], before[key]) for key in after)
+        return kept and all(before[key] is None for key in before.keys() - after.keys())
+    if isinstance(before, list):
+        return len(after) == len(before) and all(map(follows_from, after, before))
+    return repr(after) == repr(before)
 
 
 def at(value, path):
@@ -198,7 +197,8 @@ def test_a_refused_value_takes_a_listed_repair_or_never_arrives(kinds, random):
             assert result.exception is None
             assert result.ok or change is not json.dumps or isinstance(at(valid, path), str | None)
             if result.ok:
+                repaired = repair(arguments, Judge(record.accepted_schema))
+                assert is_valid(repaired) and follows_from(repaired, arguments)
+                assert received == [record.convert(repaired)]
                 assert holds(kinds, received.pop())
-                # Either the change itself is undone, or it led to another arm, under which more is repaired.
-                assert any(len(list(readings(at(arguments, place)))) > 1 for place in places(arguments))
             assert not received

@@ -1,6 +1,8 @@
+import enum
 import json
 import sys
 from datetime import date, datetime
+from decimal import Decimal
 from typing import Annotated, Generic, Literal, TypeVar
 
 import pydantic
@@ -8,7 +10,7 @@ import pytest
 from pydantic import BaseModel
 
 from needle import DefinitionError, Field, Toolbox, pydantic_schema
-from needle.inspection import record_of
+from needle.inspection import record_of, validator
 
 T = TypeVar("T")
 
@@ -95,10 +97,29 @@ def test_a_validator_that_says_no_refuses_the_arguments(probe):
 
 def test_pydantics_own_types(probe):
     assert probe(pydantic.HttpUrl).convert("https://example.invalid/").host == "example.invalid"
+    assert probe(pydantic.JsonValue).convert({"a": [1]}) == {"a": [1]}
     assert probe(pydantic.SecretStr).convert("s").get_secret_value() == "s"
     assert probe(pydantic.PositiveInt).schema == {"type": "integer", "exclusiveMinimum": 0}
     assert probe(pydantic.constr(strip_whitespace=True, max_length=5)).convert(" a ") == "a"
     assert probe(pydantic.RootModel[list[int]]).convert([1]).root == [1]
+
+
+@pytest.mark.parametrize(
+    ("kind", "good", "bad"),
+    [
+        (Decimal, "1.5", "cheap"),
+        (Annotated[Decimal, pydantic.Field(ge=0)], 1.5, "-1"),
+        (dict[int, str], {"1": ""}, {"one": ""}),
+        (dict[enum.IntEnum("Gear", "LOW"), str], {"1": ""}, {"2": ""}),
+        (dict[pydantic.constr(pattern="^a"), str], {"a": ""}, {"b": ""}),
+        (pydantic.UUID4, "123e4567-e89b-42d3-a456-426614174000", "xxxxxxxx-xxxx-4xxx-a"),
+        (pydantic.UUID4, "123e4567-e89b-42d3-a456-426614174000", "123e4567-e89b-12d3-a456-426614174000"),
+    ],
+)
+def test_the_schema_of_a_field_admits_only_what_pydantic_takes(probe, kind, good, bad):
+    held = probe(pydantic.create_model("Held", value=(kind, ...)))
+    assert held.convert({"value": good}).value
+    assert not validator(held.schema).is_valid({"value": bad})
 
 
 def test_a_model_as_a_tool_follows_the_rules_of_a_function():

@@ -311,6 +311,11 @@ def test_only_defaults_that_are_json_are_published():
     }
 
 
+def test_a_starred_tuple_falls_back(probe):
+    with pytest.warns(FallbackWarning, match="starred part"):
+        assert probe(tuple[int, *tuple[str, ...]]).schema == STRING
+
+
 def test_a_nested_part_falls_back_alone():
     @dataclasses.dataclass
     class Job:
