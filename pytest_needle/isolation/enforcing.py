@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from types import ModuleType
 
 from pytest_needle.isolation.guarding import kernel
 from pytest_needle.isolation.policy import Policy
@@ -57,6 +58,8 @@ def obstacle(policy: Policy) -> str | None:
     """Say why tools cannot safely be fuzzed under this policy, and what to do; None if they can."""
     if not can_fork():
         return NO_FORK
+    if not isinstance(os, ModuleType):
+        return "the file system is faked, so no scratch folder can be made. Tools get one anyway: leave pyfakefs out of tests marked needle_fuzz"
     enforced = kernel.support().enforced(policy)
     gaps: dict[str, list[str]] = {}
     for kind, drivers in _DRIVERS_BY_KIND.items():

@@ -57,7 +57,7 @@ def nameless_file(folder: str) -> int:
     """Return the descriptor of a new file that vanishes when it is closed."""
     if sys.platform == "linux" and hasattr(posix, "memfd_create"):
         return posix.memfd_create("needle")
-    path = os.path.join(folder, os.urandom(8).hex())
+    path = os.path.join(folder, posix.urandom(8).hex())
     descriptor = posix.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
     posix.unlink(path)
     return descriptor

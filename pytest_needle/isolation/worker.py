@@ -12,8 +12,8 @@ from pytest_needle.isolation.policy import Policy
 from pytest_needle.isolation.records import Answer
 
 if TYPE_CHECKING or os.name == "posix":
-    from pytest_needle.isolation.running.child import Setup, Start
     from pytest_needle.isolation.running.process import Process
+    from pytest_needle.isolation.running.setup import Setup, Start
 
 
 class Worker:
@@ -70,7 +70,7 @@ class Worker:
         if self._setup:
             self._setup.scratch.reset()
         else:
-            self._setup = Setup.prepare(self._start, self._policy, self._exits, jumps=not self._real_time)
+            self._setup = Setup(self._start, self._policy, self._exits, real_time=self._real_time)
         last, self._process = self._process, Process(self._setup)
         try:
             self._process.fork()

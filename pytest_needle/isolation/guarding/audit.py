@@ -6,11 +6,13 @@ import errno
 import os
 import sys
 import threading
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from os import lstat, readlink
 from os import open as open_descriptor
+from os.path import exists
 from socket import AF_INET, AF_INET6, SOCK_STREAM, AddressFamily
 from socket import socket as Socket
 from sqlite3 import connect
@@ -43,12 +45,19 @@ _FILE_EVENTS: dict[str, tuple[tuple[int, int | None, Change], ...]] = {
     "shutil.copyfile": ((1, None, Change.CONTENT),),
     "_winapi.CopyFile2": ((1, None, Change.CONTENT),),
     "needle.open": ((0, 1, Change.CONTENT),),
-    "needle.mknod": ((0, 1, Change.ENTRY),),
+    "needle.mknod": ((1, 0, Change.ENTRY),),
 }
-_NODE_MAKERS = tuple(getattr(os, name) for name in ("mkfifo", "mknod") if hasattr(os, name))
+# Functions that raise no audit event, and the one that their stand-ins raise.
+_SILENT: dict[Function, str] = {}
+if sys.platform != "win32":
+    from _posixsubprocess import fork_exec  # How multiprocessing spawns.
+
+    _SILENT = {fork_exec: "needle.fork_exec", os.mkfifo: "needle.mknod", os.mknod: "needle.mknod"}
 _ADDRESSING_METHODS = {"connect": "connect", "connect_ex": "connect", "sendto": "sendto", "bind": "bind"}
+# These try something in passing and do without it. It is stopped, but it says nothing about the tool.
+_INCIDENTAL = {"platform", "uuid", "socket.getfqdn", "matplotlib.font_manager", "tqdm.std.create_mp_lock"}
 _MACOS_GET_PATH = 50
-UNAUDITED: tuple[Function, ...] = (open_descriptor, lstat, connect, *_NODE_MAKERS)
+UNAUDITED: tuple[Function, ...] = (open_descriptor, lstat, connect, *_SILENT)
 """Their audit events are missing or say too little, so the layer stands in for them."""
 
 
@@ -80,6 +89,7 @@ class AuditLayer:
             "socket.getnameinfo": lambda address: rules.connect(address[0], None),
             "socket.sethostname": lambda name: Attempt("write", "the machine's name"),
             "subprocess.Popen": self._popen,
+            "needle.fork_exec": self._fork_exec,
             "os.exec": self._program,
             "os.posix_spawn": self._program,
             "os.startfile": self._program,
@@ -94,7 +104,7 @@ class AuditLayer:
             open_descriptor: self._audited_open,
             lstat: self._audited_lstat,
             connect: self._audited_connect,
-            **{make: _AuditedNodeMaker(make) for make in _NODE_MAKERS},
+            **{function: _Audited(function) for function in _SILENT},
         }
 
     @contextmanager
@@ -126,7 +136,8 @@ class AuditLayer:
         finally:
             self._judging.now = False
         if attempt:
-            self._record(attempt)
+            if not _is_incidental():
+                self._record(attempt)
             raise Blocked(errno.EACCES, f"needle's guard stopped an attempt to {attempt}")
 
     def _change(self, event: str, args: tuple[Any, ...]) -> Attempt | None:
@@ -177,6 +188,10 @@ class AuditLayer:
             return None
         return self._program(executable or arguments.split()[0])  # Windows gives one command line.
 
+    def _fork_exec(self, _: object, arguments: Any, candidates: Any, *__: object) -> Attempt | None:
+        found = next(filter(exists, candidates), None)
+        return self._popen(found, arguments) if found else None
+
     def _program(self, path: Any, *_: object) -> Attempt | None:
         return self._rules.program(_absolute(path) if isinstance(path, int) else os.fsdecode(path))
 
@@ -196,13 +211,13 @@ class AuditLayer:
         return self.databases.connect(*args, **options) if self._active else connect(*args, **options)
 
 
-class _AuditedNodeMaker:
-    def __init__(self, make: Function) -> None:
-        self._make = make
+class _Audited:
+    def __init__(self, function: Function) -> None:
+        self._function = function
 
-    def __call__(self, path: Any, *args: Any, **options: Any) -> None:
-        sys.audit("needle.mknod", path, options.get("dir_fd"))
-        self._make(path, *args, **options)
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        sys.audit(_SILENT[self._function], options.get("dir_fd"), *(args or [options.get("path")]))
+        return self._function(*args, **options)
 
 
 def _audited_early(name: str) -> Function:
@@ -229,6 +244,16 @@ def _listeners() -> dict[str, Callable[[str, tuple[Any, ...]], None]]:
 
     sys.addaudithook(hook)
     return listeners
+
+
+def _is_incidental() -> bool:
+    frames = traceback.walk_stack(sys._getframe())
+    return any(
+        not _INCIDENTAL.isdisjoint(
+            [module := frame.f_globals.get("__name__"), f"{module}.{frame.f_code.co_name}"]
+        )
+        for frame, _ in frames
+    )
 
 
 def _text(name: Any) -> str:

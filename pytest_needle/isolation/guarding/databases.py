@@ -12,6 +12,7 @@ import sqlite3
 from collections.abc import Callable
 from contextlib import suppress
 from hashlib import sha256
+from os.path import getsize, isfile
 from pathlib import Path
 from shutil import copyfile
 from sqlite3 import Connection, connect
@@ -68,7 +69,7 @@ class Databases:
     def connect(self, database: Any, *args: Any, **options: Any) -> Connection:
         """Like `sqlite3.connect`, but a real database is read from a copy."""
         attempt = self.judge(database)
-        if attempt and os.path.isfile(attempt.target):
+        if attempt and isfile(attempt.target):
             database, args = self._stand_in(attempt.target), args[:_URI_POSITION]
             options["uri"] = True
         connection: Connection = connect(database, *args, **options)
@@ -76,7 +77,7 @@ class Databases:
         return connection
 
     def _stand_in(self, path: str) -> str:
-        if os.path.getsize(path) > LARGEST_COPY:
+        if getsize(path) > LARGEST_COPY:
             return f"{Path(path).as_uri()}{_UNCHANGING}"
         copy = Path(self._rules.scratch.temporary, f".{sha256(os.fsencode(path)).hexdigest()[:16]}.db")
         if not copy.exists():

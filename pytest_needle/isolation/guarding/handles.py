@@ -18,6 +18,7 @@ import sys
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from fcntl import F_GETFL, F_SETFL, fcntl
+from os.path import isdir, isfile
 
 from pytest_needle.isolation.guarding.audit import path_of
 from pytest_needle.isolation.guarding.databases import HEADER, open_connections
@@ -88,7 +89,7 @@ class Inheritance:
         flags = fcntl(number, F_GETFL) & (os.O_ACCMODE | os.O_APPEND)
         access, path = flags & os.O_ACCMODE, path_of(number)
         if access == os.O_WRONLY and not self._is_writable(path):
-            return nameless_file(self._rules.scratch.temporary)
+            return nameless_file(self._rules.lasting)
         try:
             position = os.lseek(number, 0, os.SEEK_CUR)
             if access == os.O_RDONLY or self._is_writable(path):
@@ -97,12 +98,12 @@ class Inheritance:
                 # With a copy to lock, SQLite would think itself the last user and delete the real side files.
                 private = os.open(path, os.O_RDONLY)
             else:
-                private = nameless_file(self._rules.scratch.temporary)
+                private = nameless_file(self._rules.lasting)
                 os.write(private, os.pread(number, status.st_size, 0))
                 fcntl(private, F_SETFL, flags)
             os.lseek(private, position, os.SEEK_SET)
         except OSError:
-            return None if access == os.O_RDONLY else nameless_file(self._rules.scratch.temporary)
+            return None if access == os.O_RDONLY else nameless_file(self._rules.lasting)
         return private
 
     def _is_writable(self, path: str) -> bool:
@@ -136,7 +137,7 @@ class Inheritance:
         for start, end, offset, name in _SHARED_MAPPING.findall(lines):
             path = os.fsdecode(name)
             # Anonymous shared memory is listed as a deleted file. It reaches nothing on disk.
-            if os.path.isfile(path) and not self._is_writable(path):
+            if isfile(path) and not self._is_writable(path):
                 yield int(start, 16), int(end, 16) - int(start, 16), int(offset, 16), path
 
     def _unshare_mappings(self) -> None:
@@ -162,7 +163,7 @@ class Inheritance:
 
 def _descriptors() -> list[tuple[int, os.stat_result]]:
     found = []
-    for number in map(int, os.listdir("/proc/self/fd" if os.path.isdir("/proc/self/fd") else "/dev/fd")):
+    for number in map(int, os.listdir("/proc/self/fd" if isdir("/proc/self/fd") else "/dev/fd")):
         with suppress(OSError):  # The listing's own descriptor is closed by now.
             found.append((number, os.fstat(number)))
     return found

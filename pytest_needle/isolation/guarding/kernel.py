@@ -12,6 +12,7 @@ import socket
 import sys
 from contextlib import suppress
 from functools import cache
+from os.path import isdir
 from typing import TYPE_CHECKING, NamedTuple
 
 from pytest_needle.isolation.guarding import syscalls
@@ -144,7 +145,7 @@ class KernelLayer:
             shared = [os.path.dirname(SEMAPHORES)] if self.support.supervision else []
             for path in (*self._rules.writable, *SINKS, *shared):
                 with suppress(FileNotFoundError):
-                    is_folder = os.path.isdir(path)
+                    is_folder = isdir(path)
                     ruleset.allow_path(
                         path, changes if is_folder else AccessFS.WRITE_FILE | AccessFS.TRUNCATE
                     )

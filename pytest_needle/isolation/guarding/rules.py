@@ -41,6 +41,7 @@ class Rules:
             return realpath(join(policy.project, expanduser(name)))
 
         self.scratch = scratch
+        self.lasting = lasting
         self._project = realpath(policy.project)
         self.allowed_folders = [located(name) for name in policy.allowed("folder")]
         self.writable = (*scratch.folders, lasting, *map(realpath, policy.writable), *self.allowed_folders)

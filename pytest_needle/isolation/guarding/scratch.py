@@ -13,8 +13,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 # Bound now, since a user's fixture may have mocked them by the time they are needed.
-from os import chdir, listdir, mkdir, readlink, scandir, stat, symlink, unlink, utime
-from os.path import dirname, exists, isdir, join, normpath, realpath
+from os import chdir, listdir, mkdir, readlink, scandir, stat, symlink, unlink, urandom, utime
+from os.path import dirname, exists, isdir, isfile, join, normpath, realpath
 from shutil import copy2
 from threading import RLock
 
@@ -29,7 +29,7 @@ _HOME_VARIABLES = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_ST
 
 class Scratch:
     def __init__(self, inside: str, policy: Policy) -> None:
-        self.base = join(inside, os.urandom(6).hex())
+        self.base = join(inside, urandom(6).hex())
         self.folders = self.work, self.home, self.temporary = tuple(
             join(self.base, name) for name in ("work", "home", "tmp")
         )
@@ -115,7 +115,7 @@ class Scratch:
                 unlink(place)
                 mkdir(place)
                 self._link_entries(source, place)
-        elif os.path.isfile(source) and stat(source).st_size <= (LARGEST_COPY if to_write else MEGABYTE):
+        elif isfile(source) and stat(source).st_size <= (LARGEST_COPY if to_write else MEGABYTE):
             unlink(place)
             copy2(source, place)
 

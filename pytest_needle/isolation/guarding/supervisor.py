@@ -24,8 +24,10 @@ _LONGEST_PATH = 4096
 _LONGEST_ADDRESS = 128
 _DNS_PORT = 53
 _OWN_DESCRIPTOR = re.compile(r"(?:/proc/self|/proc/thread-self|/dev)/fd/(\d+)/*(.*)", re.DOTALL)
-# The C library asks these services about users and hosts, and does without them. No tool means to reach them.
-_NAME_SERVICES = ("/var/run/nscd/", "/run/nscd/", "/run/systemd/", "/var/lib/sss/", "/run/avahi-daemon/")
+# The C library asks these services about users, hosts and UUIDs, and does without them.
+_NAME_SERVICES = re.compile(r"/(var/)?(run/(nscd|systemd|avahi-daemon|uuidd)|lib/sss)/.*")
+# Libraries write these in passing: a thread's name, a counter for UUIDs.
+_INCIDENTAL = re.compile(r"/proc/.*/comm|.*/libuuid/clock.*")
 
 
 class Supervisor:
@@ -64,9 +66,9 @@ class Supervisor:
             error = errno.EINVAL
         with suppress(OSError):
             self._listener.respond(call.id, error=error, flags=flags)
-        return (
-            None if attempt and attempt.target.startswith(_NAME_SERVICES) and name == "connect" else attempt
-        )
+        if attempt and (_INCIDENTAL if attempt.kind == "write" else _NAME_SERVICES).fullmatch(attempt.target):
+            return None
+        return attempt
 
     def _judge(self, name: str, call: Notification) -> Attempt | None:
         if name in syscalls.FILES:
@@ -91,8 +93,6 @@ class Supervisor:
         return None if self._rules.programs else self._rules.program(FORK)
 
     def _write(self, path: str, change: Change) -> Attempt | None:
-        if path.startswith("/proc/") and path.endswith("/comm"):
-            raise PermissionError  # A library would name one of its threads, and does not mind.
         return self._rules.write(path, change) if path else None
 
     def _path(self, call: Notification, place: syscalls.Place) -> str:
@@ -130,7 +130,7 @@ class Supervisor:
                 return self._rules.write(path, Change.ENTRY)
             return (
                 None
-                if self._rules.names and path.startswith(_NAME_SERVICES)
+                if self._rules.names and _NAME_SERVICES.fullmatch(path)
                 else self._rules.unix_socket(path)
             )
         return None if family in (AF_UNSPEC, AF_NETLINK) else Attempt("network", f"address family {family}")

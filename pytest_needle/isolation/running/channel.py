@@ -99,7 +99,7 @@ class Shared:
         return BytesIO(self.log[: self.counters[LOG_END]])
 
     def take_printed(self) -> str:
-        return _take(self.output, PRINTED_BYTES)
+        return _take(self.output, PRINTED_BYTES).rstrip("\0")  # A trim that came too late pads the file.
 
     def take_dump(self) -> str:
         return _take(self.dump, 1 << 20)

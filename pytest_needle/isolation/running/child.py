@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import _socket
-import ctypes
 import faulthandler
 import gc
-import io
 import os
 import pickle
 import random
@@ -16,79 +14,29 @@ import signal
 import sys
 import threading
 import traceback
-from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, suppress
-from dataclasses import dataclass
-from functools import cache
+from contextlib import ExitStack
 from mmap import PAGESIZE
 from os import getpid, lseek
 from threading import active_count
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn
 
-from pytest_needle.isolation.guarding.aliases import Aliases, find_aliases, replace
-from pytest_needle.isolation.guarding.audit import UNAUDITED, AuditLayer
-from pytest_needle.isolation.guarding.handles import Inheritance
-from pytest_needle.isolation.guarding.kernel import HANDOVER_FLAGS, KernelLayer
-from pytest_needle.isolation.guarding.rules import Rules
-from pytest_needle.isolation.guarding.scratch import DISK_MEGABYTES, MEGABYTE, Scratch
-from pytest_needle.isolation.janitor import janitor
-from pytest_needle.isolation.policy import Policy
+from pytest_needle.isolation.guarding.aliases import replace
+from pytest_needle.isolation.guarding.audit import AuditLayer
+from pytest_needle.isolation.guarding.kernel import HANDOVER_FLAGS
+from pytest_needle.isolation.guarding.scratch import DISK_MEGABYTES, MEGABYTE
 from pytest_needle.isolation.records import Attempt, Death
-from pytest_needle.isolation.running.channel import ANSWERED, LOG_END, SLEEPS, Line, Raised, Says, Shared
-from pytest_needle.isolation.running.clock import TIME_FUNCTIONS, Clock, let_threads_settle
+from pytest_needle.isolation.running.channel import ANSWERED, LOG_END, SLEEPS, Line, Raised, Says
+from pytest_needle.isolation.running.clock import Clock, let_threads_settle
+from pytest_needle.isolation.running.setup import EXIT, Handler, Setup
 from pytest_needle.isolation.running.stacks import live_stacks, stack_from, stack_of
+from pytest_needle.isolation.running.streams import Streams, c_flush
 from pytest_needle.isolation.system import exit_now, now, read_file
-
-Handler: TypeAlias = Callable[[Any], Any]
-Start: TypeAlias = Callable[[], AbstractContextManager[Handler]]
 
 STACK_SIGNAL = signal.SIGURG
 # Stacks of threads and buffers of numerical libraries are reserved but hardly touched. So the kernel's limit only
 # refuses what is far too much, at once, and the parent holds the memory that is really in use to the setting.
 _RESERVE = (2048 + 64 * (os.cpu_count() or 1)) * MEGABYTE
 _MOST_DENIALS = 500
-_EXIT = os._exit
-
-
-@dataclass(frozen=True)
-class Setup:
-    """All that the parent prepares once for the forks of one worker, since work in a fresh fork is slow."""
-
-    start: Start
-    policy: Policy
-    jumps: bool
-    scratch: Scratch
-    rules: Rules
-    kernel: KernelLayer
-    inheritance: Inheritance
-    shared: Shared
-    aliases: Aliases
-
-    @classmethod
-    def prepare(cls, start: Start, policy: Policy, exits: ExitStack, *, jumps: bool) -> Setup:
-        scratch = Scratch(janitor().folder, policy)
-        exits.callback(scratch.remove)
-        shared = Shared(scratch.base)
-        exits.callback(shared.close)
-        rules = Rules(policy, scratch, janitor().lasting)
-        layers = KernelLayer(policy, rules), Inheritance(rules)
-        aliases = find_aliases(*UNAUDITED, *TIME_FUNCTIONS, _EXIT)
-        return cls(
-            start, policy, jumps and not policy.reaches_outside, scratch, rules, *layers, shared, aliases
-        )
-
-
-def flush_output() -> None:
-    """Before a fork, so that the worker does not print the parent's buffers as its own."""
-    for stream in (sys.stdout, sys.__stdout__):
-        with suppress(AttributeError, OSError, ValueError):
-            stream.flush()  # type: ignore[union-attr]
-    _c_flush()(None)
-
-
-@cache
-def _c_flush() -> Callable[[None], int]:
-    return ctypes.CDLL(None).fflush
 
 
 class Child:
@@ -98,7 +46,7 @@ class Child:
         self._socket = socket
         self._line = Line(socket.fileno())
         self._pid = getpid()
-        self._clock = Clock(setup.shared.counters, self._give_up_sleeping, jumps=setup.jumps)
+        self._clock = Clock(setup.shared.counters, self._give_up_sleeping, jumps=not setup.real_time)
         self._attempts: list[Attempt] = []
         self._dead_ends = select.poll()
 
@@ -124,25 +72,22 @@ class Child:
         threading.settrace(None)
         self._take_signals()
         sys.path[:] = [entry if not isinstance(entry, str) else os.path.abspath(entry) for entry in sys.path]
-        own = self._take_streams()
-        setup.inheritance.cut({*own, self._line.descriptor, self._shared.output, self._shared.dump})
+        self._streams = Streams(self._shared.output, self._read_stdin)
+        own = self._line.descriptor, self._shared.output, self._shared.dump
+        setup.inheritance.cut({*own, *self._streams.descriptors})
         for descriptor in setup.inheritance.dead_ends:
             self._dead_ends.register(descriptor, select.POLLIN)
         setup.scratch.move_in()
-        _forget_pool_threads()
+        for pool in setup.thread_pools:
+            _forget_threads(pool)
         _limit_resources(setup)
         random.seed(0)
         if sys.platform == "darwin":
             os.environ.setdefault("no_proxy", "*")  # Asking macOS for its proxies crashes a fork.
 
-        listener = setup.kernel.apply()
-        handover = (
-            []
-            if listener is None
-            else [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, listener.to_bytes(4, sys.byteorder))]
-        )
-        if listener is not None:
-            self._socket.sendmsg([b"!"], handover, HANDOVER_FLAGS)
+        if (listener := setup.kernel.apply()) is not None:
+            rights = _socket.SOL_SOCKET, _socket.SCM_RIGHTS, listener.to_bytes(4, sys.byteorder)
+            self._socket.sendmsg([b"!"], [rights], HANDOVER_FLAGS)
             os.close(listener)
 
         audit = AuditLayer(setup.rules, self._record)
@@ -150,7 +95,7 @@ class Child:
             audit.databases.protect(connection)
         guard.enter_context(audit.applied(setup.aliases))
         self._clock.install(setup.aliases)
-        replace(setup.aliases, {_EXIT: self._exit})
+        replace(setup.aliases, {EXIT: self._exit})
 
     def _take_signals(self) -> None:
         signal.set_wakeup_fd(-1)
@@ -164,33 +109,10 @@ class Child:
             faulthandler.register(number, self._shared.dump, chain=True)
         faulthandler.enable(self._shared.dump)
 
-    def _take_streams(self) -> set[int]:
-        """Give the worker a stdin that never ends, a stdout that is watched and a stderr that goes nowhere."""
-        outputs = {1}
-        with suppress(AttributeError, OSError, ValueError):
-            outputs.add(sys.stdout.fileno())  # pytest's capture, which a logging handler may hold.
-        silent, never_written = os.pipe()
-        nowhere = os.open(os.devnull, os.O_WRONLY)
-        for source, number in (
-            (silent, 0),
-            *((self._shared.output, number) for number in outputs),
-            (nowhere, 2),
-        ):
-            os.dup2(source, number)
-        self._replaced = sys.stdin, sys.stdout, sys.stderr  # Dropped, they would close their descriptors.
-        streams = {"stdin": io.TextIOWrapper(io.BufferedReader(_Stdin(self._read_stdin)), "utf-8")}
-        for name, number in (("stdout", 1), ("stderr", 2)):
-            raw = io.FileIO(number, "w", closefd=False)
-            streams[name] = io.TextIOWrapper(raw, "utf-8", "backslashreplace", write_through=True)  # type: ignore[arg-type]
-        for name, stream in streams.items():
-            setattr(sys, name, stream)
-            setattr(sys, f"__{name}__", stream)
-        return {0, 2, *outputs, silent, never_written, nowhere}
-
     def _answer(self, handler: Handler, requests: list[Any], timeout: float, ends: float | None) -> None:
         # This loop runs for every call, so it keeps to local names and the fewest system calls.
         counters, log, output = self._shared.counters, self._shared.log, self._shared.output
-        clock, dumps, flush, room = self._clock, pickle.dumps, _c_flush(), len(self._shared.log)
+        clock, dumps, flush, room = self._clock, pickle.dumps, c_flush(), len(self._shared.log)
         has_dead_ends, end = bool(self._setup.inheritance.dead_ends), 0
         clock.timeout, threads = timeout, active_count()
         for answered, request in enumerate(requests, 1):
@@ -269,29 +191,11 @@ class Child:
         self._say(Says.ERROR, Raised.of(error))
 
 
-class _Stdin(io.RawIOBase):
-    def __init__(self, on_read: Callable[[], NoReturn]) -> None:
-        self._on_read = on_read
-
-    def readable(self) -> bool:
-        return True
-
-    def fileno(self) -> int:
-        return 0
-
-    def readinto(self, buffer: object, /) -> NoReturn:
-        self._on_read()
-
-
-def _forget_pool_threads() -> None:
-    """Make each thread pool that was used before the fork start new threads, and not wait for its old ones."""
-    pools = getattr(sys.modules.get("concurrent.futures.thread"), "_threads_queues", {})
-    for thread in list(pools):
-        with suppress(AttributeError, IndexError):
-            pool = thread._args[0]()
-            pool._threads.clear()
-            pool._idle_semaphore = threading.Semaphore(0)
-            pool._work_queue = type(pool._work_queue)()
+def _forget_threads(pool: Any) -> None:
+    """Make a pool that was used before the fork start new threads, and not wait for its old ones."""
+    pool._threads.clear()
+    pool._idle_semaphore = threading.Semaphore(0)
+    pool._work_queue = type(pool._work_queue)()
 
 
 def _limit_resources(setup: Setup) -> None:

@@ -19,7 +19,9 @@ from pytest_needle.isolation.janitor import janitor
 from pytest_needle.isolation.records import Answer, Attempt, Death, Stack
 from pytest_needle.isolation.running import stacks, verdicts
 from pytest_needle.isolation.running.channel import ANSWERED, LOG_END, SLEEPS, Line, Says
-from pytest_needle.isolation.running.child import STACK_SIGNAL, Child, Setup, flush_output
+from pytest_needle.isolation.running.child import STACK_SIGNAL, Child
+from pytest_needle.isolation.running.setup import Setup
+from pytest_needle.isolation.running.streams import flush_output
 from pytest_needle.isolation.running.verdicts import Doing
 from pytest_needle.isolation.running.vitals import TICK, Stopwatch, sleeps_natively, vitals_of
 from pytest_needle.isolation.system import exit_now, fork_quietly, now, reap, send_signal, socket_pair

@@ -26,7 +26,8 @@ def of_overdue(stack: Stack, project: str, timeout: float, sleeps: int, doing: D
     if stacks.is_asleep(stack):
         return of_sleeper(stack, project, sleeps)
     if doing is Doing.SLEEPING and not stacks.passes_the_clock(stack):
-        return of_sleeper(stack, project, _SLEEPS_OF_POLLING)  # Nobody counted these sleeps.
+        # Nobody counted these sleeps, and an event loop such as trio's sleeps in an endless loop of its own.
+        return of_sleeper(stack, project, _SLEEPS_OF_POLLING if stacks.project_frames(stack, project) else 0)
     if doing is not Doing.RUNNING and _misses_a_thread(stack, project):
         reason = "waits for a thread that was started before the worker, and so does not run in it"
         return Death("waiting", reason, stack)

@@ -2,12 +2,14 @@ import ctypes
 import logging
 import os
 import random
+import socket
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from unittest.mock import MagicMock
 
 import pytest
 
@@ -134,14 +136,21 @@ def test_forking_beside_a_thread_does_not_warn(call):
 
 
 def test_a_frozen_clock_and_a_default_socket_timeout_do_not_matter(call, monkeypatch):
-    import socket
-
     monkeypatch.setattr(time, "monotonic", lambda: 0.0)
     socket.setdefaulttimeout(0.001)
     try:
         assert call(threading.Event().wait, timeout=0.1).death.kind == "hang"
     finally:
         socket.setdefaulttimeout(None)
+
+
+def test_the_users_mocks_do_not_reach_the_machinery(call, monkeypatch):
+    names = "remove unlink mkdir rmdir chmod kill urandom path.exists path.isdir path.isfile"
+    with monkeypatch.context() as patch:
+        for name in names.split():
+            patch.setattr(f"os.{name}", MagicMock())
+        answer = call(lambda: (Path("canary.txt").write_text("abc"), os.getcwd()))
+    assert (answer.value[0], answer.blocked, os.path.exists(answer.value[1])) == (3, (), False)
 
 
 def test_nothing_is_left_open_or_running(call):

@@ -4,8 +4,9 @@ import asyncio
 import ctypes.util
 import getpass
 import importlib
-import multiprocessing
+import multiprocessing.util
 import os
+import platform
 import shutil
 import signal
 import socket
@@ -13,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -110,11 +112,13 @@ def test_no_program_starts(any_machine, run):
         lambda: subprocess.run("true", shell=True),
         os.fork,
         lambda: multiprocessing.get_context("fork").Process(target=int).start(),
+        lambda: multiprocessing.util.spawnv_passfds(os.fsencode(shutil.which("true")), ["true"], []),
     )
     assert [attempt.allow for answer in answers for attempt in answer.blocked] == [
         *["program:true"] * 3,
         *["program:sh"] * 2,
         *["program:fork"] * 2,
+        "program:true",
     ]
     assert all(isinstance(answer.value, PermissionError) for answer in answers)
 
@@ -185,6 +189,8 @@ def test_what_sound_tools_do_is_not_blocked(any_machine, run, project, state, mo
         (lambda: os.makedirs(project / "data", exist_ok=True), None),
         (lambda: socket.socket().bind(("127.0.0.1", 0)), None),
         (getpass.getuser, getpass.getuser()),
+        (lambda: (uuid.uuid1().version, platform.processor() is not None), (1, True)),
+        (lambda: socket.getfqdn("localhost"), "localhost"),
         (lambda: os.kill(os.getpid(), 0), None),
     ]
     answers = run(*(habit for habit, _ in habits))

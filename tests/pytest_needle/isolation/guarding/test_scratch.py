@@ -60,7 +60,7 @@ def test_odd_paths_leave_scratch_fit_for_the_next_call(any_machine, run, project
         os.rmdir,
         os.remove,
         lambda path: os.chmod(path, 0),
-        lambda path: open(path, "w"),
+        lambda path: os.open(path, os.O_WRONLY),
     ]
     odd = [
         lambda path=path, action=action: action(path)

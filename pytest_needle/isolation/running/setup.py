@@ -1,0 +1,49 @@
+"""What the parent prepares once for all the forks of a worker, since any work is slow in a fresh fork."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, suppress
+from typing import Any, TypeAlias
+
+from pytest_needle.isolation.guarding.aliases import find_aliases
+from pytest_needle.isolation.guarding.audit import UNAUDITED
+from pytest_needle.isolation.guarding.handles import Inheritance
+from pytest_needle.isolation.guarding.kernel import KernelLayer
+from pytest_needle.isolation.guarding.rules import Rules
+from pytest_needle.isolation.guarding.scratch import Scratch
+from pytest_needle.isolation.janitor import janitor
+from pytest_needle.isolation.policy import Policy
+from pytest_needle.isolation.running.channel import Shared
+from pytest_needle.isolation.running.clock import TIME_FUNCTIONS
+
+Handler: TypeAlias = Callable[[Any], Any]
+Start: TypeAlias = Callable[[], AbstractContextManager[Handler]]
+
+EXIT = os._exit
+
+
+class Setup:
+    def __init__(self, start: Start, policy: Policy, exits: ExitStack, *, real_time: bool) -> None:
+        self.start = start
+        self.policy = policy
+        # A host or a program keeps the real time, so beside one no sleep can be skipped.
+        self.real_time = real_time or policy.reaches_outside
+        self.scratch = Scratch(janitor().folder, policy)
+        exits.callback(self.scratch.remove)
+        self.shared = Shared(janitor().lasting)
+        exits.callback(self.shared.close)
+        self.rules = Rules(policy, self.scratch, janitor().lasting)
+        self.kernel = KernelLayer(policy, self.rules)
+        self.inheritance = Inheritance(self.rules)
+        self.aliases = find_aliases(*UNAUDITED, *TIME_FUNCTIONS, EXIT)
+        self.thread_pools = list(_used_thread_pools())
+
+
+def _used_thread_pools() -> Iterator[Any]:
+    for thread in list(getattr(sys.modules.get("concurrent.futures.thread"), "_threads_queues", ())):
+        with suppress(AttributeError, IndexError):  # It has ended.
+            if pool := thread._args[0]():
+                yield pool
