@@ -73,10 +73,11 @@ def _cut(lines: list[str]) -> tuple[list[str], list[_Section]]:
     for index, line in enumerate(lines):
         text = line.lstrip()
         indent = len(line) - len(text)
-        is_inside = bool(sections) and index > 0 and indent > sections[-1].indent
+        if not text or (sections and indent > sections[-1].indent):
+            (sections[-1].lines if sections else description).append(line)
+            continue
         following = lines[index + 1].lstrip() if index + 1 < len(lines) else ""
-        section = _opened(text, indent, following, sections) if text and not is_inside else None
-        if section:
+        if section := _opened(text, indent, following, sections):
             sections.append(section)
         else:
             (sections[-1].lines if sections else description).append(line)
@@ -104,7 +105,7 @@ def _opened(text: str, indent: int, following: str, earlier: list[_Section]) -> 
 
 def _entries(section: _Section) -> Iterator[tuple[str, list[str]]]:
     """Yield the names that head each entry, with the lines of its text."""
-    names, words = "", list[str]()
+    names, words = "", [""]
     margin, after_gap = -1, False
     for line in section.lines:
         text = line.lstrip()

@@ -78,12 +78,12 @@ def _copy(value: Any, room: int) -> Any:
                 copy = {_key(key): member for key, member in steps}
                 steps = copy.items()
                 break
-    elif kind is list or isinstance(value, list | tuple):
+    elif kind is list or isinstance(value, (list, tuple)):
         copy = list(value)
         steps = enumerate(copy)
     elif kind is bool or value is None:
         return value
-    elif isinstance(value, str | int | float):
+    elif isinstance(value, (str, int, float)):
         return check_scalar(value)
     else:
         raise Unfit(f"a value of type {type_name(kind)} is not JSON")

@@ -101,7 +101,7 @@ class Explainer:
         candidates = [arm for arm in arms if own.intersection(judge.types(arm))]
         if not candidates:
             yield path, f"{_must_be(kind for arm in arms for kind in judge.types(arm))}, got {quote(value)}"
-        elif isinstance(value, dict | list):
+        elif isinstance(value, (dict, list)):
             ranked = sorted(((self._distance(value, arm), index) for index, arm in enumerate(candidates)))
             closest = candidates[ranked[0][1]]
             tags = self._tags(value, closest)

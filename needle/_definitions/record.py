@@ -118,7 +118,7 @@ def record_of(tool: Any) -> ToolRecord:
     """
     if isinstance(tool, ToolRecord):
         return tool
-    if isinstance(tool, staticmethod | classmethod):
+    if isinstance(tool, (staticmethod, classmethod)):
         tool = tool.__func__
     if not callable(tool):
         raise TypeError(f"a tool is a function, a method or a pydantic model, not {type_name(type(tool))}")

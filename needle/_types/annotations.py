@@ -22,7 +22,7 @@ def peel(annotation: Any, scope: Scope) -> tuple[Any, tuple[Any, ...], tuple[str
     seen = []
     while type(annotation) is not type:
         origin = typing.get_origin(annotation)
-        if isinstance(annotation, str | ForwardRef):
+        if isinstance(annotation, (str, ForwardRef)):
             is_circular = annotation in seen
             seen.append(annotation)
             annotation = Unresolved(str(annotation)) if is_circular else scope.evaluate(annotation)

@@ -88,7 +88,7 @@ def _encode(value: Any, room: int) -> Any:
 
 def _key(key: object, room: int) -> str:
     data = _encode(key, room - 1)
-    if isinstance(data, list | dict):
+    if isinstance(data, (list, dict)):
         raise Unfit(f"a key of type {type_name(type(key))} cannot be written as JSON")
     return data if isinstance(data, str) else json.dumps(data)
 
@@ -97,7 +97,7 @@ def _simplify(value: Any) -> Any:
     """Take one step from a value towards JSON."""
     if isinstance(value, Enum):
         return enum_value(value)
-    if isinstance(value, str | int | float):
+    if isinstance(value, (str, int, float)):
         return check_scalar(value)
     if hasattr(type(value), "__pydantic_serializer__"):
         return _dump_model(value)
@@ -108,7 +108,7 @@ def _simplify(value: Any) -> Any:
             return write(value)
     if isinstance(value, Mapping):
         return dict(value)
-    if isinstance(value, set | frozenset):
+    if isinstance(value, (set, frozenset)):
         # Sorted, because the order of a set changes from one process to the next.
         return sorted(value, key=lambda item: (0, item) if type(item) in (int, float) else (1, str(item)))
     if isinstance(value, Collection):
@@ -142,7 +142,7 @@ def _holds_null(data: Any) -> bool:
 def _refuse_non_finite(value: Any, data: Any) -> None:
     if data is None and isinstance(value, float):
         check_scalar(value)
-    elif isinstance(data, dict | list) and isinstance(value, dict | list | tuple):
+    elif isinstance(data, (dict, list)) and isinstance(value, (dict, list, tuple)):
         members = value.values() if isinstance(value, dict) else value
         for step, member in zip(data if isinstance(data, dict) else range(len(data)), members, strict=False):
             try:

@@ -84,7 +84,7 @@ def _json_value(keyword: str, value: Any) -> Any:
     elif (
         keyword in _NUMBER_BOUNDS
         and hasattr(value, "as_integer_ratio")
-        and not isinstance(value, int | float)
+        and not isinstance(value, (int, float))
     ):
         value = float(value)
     try:

@@ -99,17 +99,17 @@ def type_of_default(default: Any) -> type:
     return kind if kind in (bool, int, float, list, tuple, dict) or isinstance(default, Enum) else str
 
 
-def is_json(default: Any) -> bool:
-    """Whether a default is published. Null is not, though it may stand inside one that is."""
-
-    def is_data(value: Any) -> bool:
-        if isinstance(value, dict):
-            return all(isinstance(key, str) and is_data(member) for key, member in value.items())
-        if isinstance(value, list | tuple):
-            return all(map(is_data, value))
-        return value is None or isinstance(value, str | int | float | Enum)
-
+def json_default(default: Any) -> Any:
+    """Return a default as it is published, or None if it is not."""
     try:
-        return default is not None and is_data(default) and encode(default) is not None
+        return encode(default) if _is_data(default) else None
     except (ResultError, RecursionError):
-        return False
+        return None
+
+
+def _is_data(value: Any) -> bool:
+    if value is None or isinstance(value, (str, int, float, Enum)):
+        return True
+    if isinstance(value, dict):
+        return all(isinstance(key, str) and _is_data(member) for key, member in value.items())
+    return isinstance(value, (list, tuple)) and all(map(_is_data, value))

@@ -49,7 +49,7 @@ class Notes:
         default = self.default
         if default is ...:
             return self.factory
-        is_mutable = isinstance(default, list | dict | set | bytearray) or type(default).__hash__ is None
+        is_mutable = isinstance(default, (list, dict, set, bytearray)) or type(default).__hash__ is None
         return (lambda: copy.deepcopy(default)) if is_mutable else (lambda: default)
 
     def enforcing(self, convert: Convert | None) -> Convert | None:
@@ -74,7 +74,7 @@ class Notes:
             self._add_keywords(item.keywords)
         elif isinstance(item, str):
             self.keywords.setdefault("description", item)
-        elif isinstance(item, Unresolved | ForwardRef):
+        elif isinstance(item, (Unresolved, ForwardRef)):
             self._add_unresolved(item)
         elif _is_pydantic_field(item):
             self._add_pydantic_field(item)
@@ -97,7 +97,7 @@ class Notes:
             self.problems.append("Field takes default or default_factory, not both")
         elif factory is not None and not callable(factory):
             self.problems.append("default_factory must be a function that takes no arguments, such as list")
-        elif isinstance(default, Unresolved | ForwardRef):
+        elif isinstance(default, (Unresolved, ForwardRef)):
             self._add_unresolved(default)
         elif default is not ... or factory is not None:
             self.default, self.factory = default, factory
@@ -105,7 +105,7 @@ class Notes:
     def _add_keywords(self, given: dict[str, Any]) -> None:
         stated = {}
         for name, value in given.items():
-            if isinstance(value, Unresolved | ForwardRef):
+            if isinstance(value, (Unresolved, ForwardRef)):
                 self._add_unresolved(value)
             elif name in _ORDERS and type(value).__module__ == "datetime":
                 self.has_temporal_bound = True

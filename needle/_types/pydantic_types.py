@@ -13,7 +13,7 @@ from needle._field import Field
 from needle._schema.nulls import is_nullable, with_null
 from needle._schema.walk import Schema, map_children, resolve
 from needle._types.containers import any_of, items_for, key_schema
-from needle._types.members import is_json
+from needle._types.members import json_default
 from needle._types.shapes import Convert, NoMapping, Shape, Unknown
 from needle._types.unfolding import Unfolding
 from needle._wording import shorten, type_name
@@ -129,7 +129,7 @@ def _refusing(validate: Convert) -> Convert:
 
 def _tidy(node: Schema, unfolding: Unfolding, as_result: bool) -> Schema:
     """Say what pydantic says in the way that needle does."""
-    if node.get("default") is not None and not is_json(node["default"]):
+    if node.get("default") is not None and json_default(node["default"]) is None:
         del node["default"]
     if "oneOf" in node and "anyOf" not in node:
         node["anyOf"] = node.pop("oneOf")

@@ -18,16 +18,15 @@ from needle._schema.nulls import is_nullable, with_null, without_null
 from needle._schema.walk import Schema, walk
 from needle._types import containers
 from needle._types.annotations import alias_named_by, identity, is_injected, peel, value_of
-from needle._types.encoding import encode
 from needle._types.keywords import constrain
 from needle._types.members import (
     EMPTY,
     OMISSIBLE,
     Member,
     bind,
-    is_json,
     is_named_tuple,
     is_typed_dict,
+    json_default,
     members_of,
     type_of_default,
 )
@@ -131,8 +130,8 @@ class Reader:
             schema = with_null(schema)  # `size: int = None` says that None is to be expected.
         if description and "description" not in notes.keywords:
             schema["description"] = description
-        if default is not EMPTY and not self.as_result and is_json(default):
-            schema["default"] = encode(default)
+        if default is not EMPTY and not self.as_result and (published := json_default(default)) is not None:
+            schema["default"] = published
         into.schema["properties"][name] = schema
         if convert is not None:
             into.converters[name] = convert
@@ -209,7 +208,7 @@ class Reader:
         raise NoMapping(f"{type_name(annotation)} has no JSON form")
 
     def _literal(self, values: tuple[Any, ...]) -> Shape:
-        if unresolved := [value for value in values if isinstance(value, Unresolved | ForwardRef)]:
+        if unresolved := [value for value in values if isinstance(value, (Unresolved, ForwardRef))]:
             raise Unknown(f"a Literal holds a name that is not defined: {unresolved[0]}")
         others = [value for value in values if value is not None]
         arms = [choice(others)] if others else []

@@ -36,7 +36,7 @@ class Toolbox:
     ) -> None:
         from needle._calls.caller import Caller  # Defining tools does not need all that calling them does.
 
-        if not isinstance(tools, Iterable) or isinstance(tools, str | Mapping):
+        if not isinstance(tools, Iterable) or isinstance(tools, (str, Mapping)):
             raise TypeError(f"Toolbox takes a list of tools, not {type_name(type(tools))}")
         self.inject: Mapping[str, object] = MappingProxyType(dict(inject or {}))
         self.strict = strict

@@ -57,14 +57,14 @@ def pydantic_schema(model: type) -> dict[str, Any]:
 
 def _parse_doc(function: object) -> dict[str, Any]:
     """Return the description in a function's docstring, and the text for each argument."""
-    docstring = read_docstring(function if isinstance(function, str | None) else function.__doc__)
+    docstring = read_docstring(function if isinstance(function, (str, type(None))) else function.__doc__)
     return {"description": docstring.description, "args": docstring.args}
 
 
 def _options(name: object, description: object, raises: Any) -> Options:
     if name is not None and not (isinstance(name, str) and name):
         raise TypeError(f"a tool's name is a string that is not empty, not {name!r}")
-    if not isinstance(description, str | None):
+    if not isinstance(description, (str, type(None))):
         raise TypeError(f"a tool's description is a string, not {description!r}")
     classes = tuple(raises) if isinstance(raises, Iterable) else (raises,)
     if not all(isinstance(kind, type) and issubclass(kind, BaseException) for kind in classes):
@@ -73,7 +73,7 @@ def _options(name: object, description: object, raises: Any) -> Options:
 
 
 def _decorate(target: Any, options: Options, stacklevel: int = 3) -> Any:
-    if isinstance(target, staticmethod | classmethod):
+    if isinstance(target, (staticmethod, classmethod)):
         return type(target)(_decorate(target.__func__, options, stacklevel + 1))
     if not callable(target):
         advice = f"; to name a tool, write @tool(name={target!r})" if isinstance(target, str) else ""

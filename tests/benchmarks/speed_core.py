@@ -75,6 +75,11 @@ def maker(source, name, **names):
     return make
 
 
+def cpu_time(function, calls=1):
+    """For long runs, which a busy machine interrupts more often than short ones."""
+    return min(timeit.repeat(function, timer=time.process_time, number=calls, repeat=9)) / calls
+
+
 def defining():
     make = maker(SEARCH, "search")
     ours, peer = best_of(
@@ -102,9 +107,7 @@ def calling(function, arguments):
         from langchain_core.tools import tool as langchain_tool
 
         other = langchain_tool(function)
-        ours, peer = best_of(
-            lambda: box.call(name, arguments), lambda: other.invoke(arguments), calls=2, rounds=300
-        )
+        peer = cpu_time(lambda: other.invoke(arguments), calls=30)
         yield Ratio("  beside LangChain's invoke", ours * 1e6, peer * 1e6, "µs", "at most 0.02")
 
 
@@ -143,8 +146,7 @@ def growing():
         ("500 parameters; peer 50", wide(500), wide(50)),
         ("10,000 enum members; peer 1,000", choices(10_000), choices(1_000)),
     ):
-        # In CPU time, because a busy machine interrupts the long run more often than the short one.
-        ours, peer = (min(timeit.repeat(f, timer=time.process_time, number=1)) for f in (large, small))
+        ours, peer = cpu_time(large), cpu_time(small)
         yield Ratio(f"defining and calling, {what}", ours * 1e3, peer * 1e3, "ms", "about 10")
 
 
