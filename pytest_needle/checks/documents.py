@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -16,6 +17,10 @@ WORDING = frozenset({"description", "title", "examples", "example", "$comment"})
 ANNOTATIONS = WORDING | {"default"}
 """Keywords that say something about a value and never refuse one."""
 BOOKKEEPING = frozenset({"$schema", "$id", "$anchor", "$defs", "definitions"})
+IN_PLACE = frozenset(
+    {"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas", "dependencies"}
+)
+"""Keywords whose subschemas describe the same value as their parent."""
 _LEFT_OUT = ANNOTATIONS | BOOKKEEPING
 
 CANONICAL_OPTIONS: dict[str, Any] = {
@@ -29,6 +34,12 @@ CANONICAL_OPTIONS: dict[str, Any] = {
 def fingerprint(value: object) -> str:
     """Return text that is equal for equal JSON. Python's `==` would take `true` for `1`."""
     return to_string(value)
+
+
+def missing(members: Iterable[Any], others: Iterable[Any]) -> list[Any]:
+    """Return the JSON values among `members` that are not among `others`."""
+    present = set(map(fingerprint, others))
+    return [member for member in members if fingerprint(member) not in present]
 
 
 def canonical(schema: Node) -> CanonicalSchema:

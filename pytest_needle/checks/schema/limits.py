@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 from needle.inspection import Path, Schema, children
-from pytest_needle.checks.documents import Document
+from pytest_needle.checks.documents import IN_PLACE, Document
 from pytest_needle.checks.schema.rules import Problem
 
 MAX_DEPTH = 128
@@ -43,21 +43,41 @@ def json_problem(value: object) -> Problem | None:
     return None
 
 
+class _Size(NamedTuple):
+    schemas: int = 1
+    depth: int = 1
+    in_place: int = 1
+    """How many of the schemas describe the value itself, and not a part of it."""
+    is_recursive: bool = False
+
+
 def expansion_problem(document: Document) -> Problem | None:
-    """Measure the schema as if each reference were written out. A recursive one counts once."""
-    measured: dict[int, tuple[int, int]] = {}
+    """Measure the schema as if each reference were written out.
 
-    def measure(node: Schema, level: int) -> tuple[int, int]:
-        if id(node) not in measured and level <= MAX_EXPANDED_DEPTH:
-            measured[id(node)] = count, depth = 1, 1
-            for child in (*(child for _, child in children(node)), document.target(node)):
-                if isinstance(child, dict):
-                    child_count, child_depth = measure(child, level + 1)
-                    count, depth = count + child_count, max(depth, child_depth + 1)
-            measured[id(node)] = count, depth
-        return measured.get(id(node), (1, 1))
+    Nobody writes out the parts of a recursive definition again at each use, so they count once.
+    """
+    measured: dict[int, _Size] = {}
 
-    count, depth = measure(document.root, 1)
+    def measure(node: Schema, level: int) -> _Size:
+        if known := measured.get(id(node)):
+            return known._replace(schemas=known.in_place, depth=1) if known.is_recursive else known
+        if level > MAX_EXPANDED_DEPTH:
+            return _Size()
+        measured[id(node)] = _Size(is_recursive=True)
+        size = _Size()
+        for path, child in (*children(node), (("$ref",), document.target(node))):
+            if isinstance(child, dict):
+                inner = measure(child, level + 1)
+                size = _Size(
+                    size.schemas + inner.schemas,
+                    max(size.depth, inner.depth + 1),
+                    size.in_place + inner.in_place * (path[0] == "$ref" or path[0] in IN_PLACE),
+                    size.is_recursive or inner.is_recursive,
+                )
+        measured[id(node)] = size
+        return size
+
+    count, depth, *_ = measure(document.root, 1)
     preamble = "With its references written out, it"
     if depth > MAX_EXPANDED_DEPTH:
         return _too_large(f"{preamble} is more than {MAX_EXPANDED_DEPTH} schemas deep, which is the limit.")

@@ -9,14 +9,17 @@ from typing import Any
 from jsonschema_rs.canonical import Satisfiability, UnsatisfiableReason, find_unsatisfiable
 
 from needle.inspection import Path, Schema, children, closed, nearest
-from pytest_needle.checks.documents import ANNOTATIONS, CANONICAL_OPTIONS, Document, as_dict, canonical
+from pytest_needle.checks.documents import (
+    ANNOTATIONS,
+    CANONICAL_OPTIONS,
+    IN_PLACE,
+    Document,
+    as_dict,
+    canonical,
+)
 from pytest_needle.checks.rules import show
 from pytest_needle.checks.schema.rules import Problem
 
-# The subschemas of these keywords describe the same value as their parent.
-_IN_PLACE = frozenset(
-    {"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas", "dependencies"}
-)
 _TYPING = frozenset(
     {"type", "enum", "const", "$ref", "$dynamicRef", "anyOf", "oneOf", "allOf", "not", "properties"}
 )
@@ -27,7 +30,7 @@ def parts(node: Schema, document: Document) -> list[Schema]:
     """Return the node and every subschema that describes the same value."""
     found, seen = [node], {id(node)}
     for part in found:
-        inner = [child for path, child in children(part) if path[0] in _IN_PLACE]
+        inner = [child for path, child in children(part) if path[0] in IN_PLACE]
         for child in (*inner, document.target(part)):
             if isinstance(child, dict) and id(child) not in seen:
                 seen.add(id(child))
@@ -54,8 +57,14 @@ def root_problems(document: Document) -> Iterator[Problem]:
 def admits_no_call(document: Document) -> bool:
     """Whether it is proven that no call fits, with undeclared keys refused."""
     with contextlib.suppress(ValueError):
-        return canonical(closed(document.root)).satisfiability() == Satisfiability.NO
+        schema = closed(document.root) if _counts_keys(document) else document.root
+        return canonical(schema).satisfiability() == Satisfiability.NO
     return False
+
+
+def _counts_keys(document: Document) -> bool:
+    """Only a least number of keys can be met by a schema and not by the same one closed."""
+    return any("minProperties" in node for _, node in document.nodes)
 
 
 def unsatisfiable_problems(document: Document) -> Iterator[Problem]:
@@ -85,9 +94,7 @@ def unsatisfiable_problems(document: Document) -> Iterator[Problem]:
     for path in endless:
         message = "No value fits: the schema requires itself, without end."
         yield Problem("unsatisfiable", path, message, "Make the recursive part optional.")
-    # Only a count of keys can be met by a schema and not by the same one closed.
-    has_count = any("minProperties" in node for _, node in document.nodes)
-    if not endless and (empty or (has_count and admits_no_call(document))):
+    if not endless and (empty or (_counts_keys(document) and admits_no_call(document))):
         yield Problem("unsatisfiable", (), "No call with only the declared keys fits the schema.", fix)
 
 
@@ -135,8 +142,8 @@ def required_problems(document: Document) -> Iterator[Problem]:
     declared: dict[int, list[Schema]] = {}
     for path, node in document.nodes:
         whole = wholes.get(id(node), node)
-        if not _IN_PLACE.isdisjoint(node):
-            wholes.update((id(child), whole) for step, child in children(node) if step[0] in _IN_PLACE)
+        if not IN_PLACE.isdisjoint(node):
+            wholes.update((id(child), whole) for step, child in children(node) if step[0] in IN_PLACE)
         own = node.get("properties", ())
         unknown = [name for name in node.get("required", ()) if name not in own]
         if not unknown:

@@ -74,4 +74,5 @@ def _claims(document: Document, optional: Collection[str]) -> Iterator[_Claim]:
             if is_omission or path in nullable or node.get("nullable") is True:
                 values = [value for value in values if value is not None]
             if values:
-                yield _Claim(path, keyword, values, node)
+                # Looking each member up in its own enum would take time by the square of their number.
+                yield _Claim(path, keyword, values, {key: node[key] for key in node if key != keyword})

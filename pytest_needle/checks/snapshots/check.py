@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -34,12 +34,22 @@ _LATER_CALL = re.compile(r"#\d+$")
 
 
 class Snapshots:
-    """The snapshots under `folder`, as they stood when this was made. `tools` are all those of the run."""
+    """The snapshots under `folder`, as they stood when this was made.
+
+    `tools` are all those of the run. `spellings` gives, by a target's label, what to pass to
+    `--needle-tools` to reach it again, or None if the project's settings name it.
+    """
 
     def __init__(
-        self, folder: Path, *, update: bool, tolerate: Collection[str], tools: Sequence[ToolUnderTest] = ()
+        self,
+        folder: Path,
+        *,
+        update: bool,
+        tolerate: Collection[str],
+        tools: Sequence[ToolUnderTest] = (),
+        spellings: Mapping[str, str | None] = MappingProxyType({}),
     ) -> None:
-        self._folder, self._update, self._tolerate = folder, update, tolerate
+        self._folder, self._update, self._tolerate, self._spellings = folder, update, tolerate, spellings
         by_target = defaultdict(list)
         for tool in tools:
             by_target[tool.target].append(tool)
@@ -52,7 +62,7 @@ class Snapshots:
         return self._update or not self._shelf(target).is_empty
 
     def check_tool(self, tool: ToolUnderTest) -> list[Finding]:
-        path, command = self._shelf(tool.target).path_of(tool), _command(tool.target)
+        path, command = self._shelf(tool.target).path_of(tool), self._command(tool.target)
         if self._update:
             return _write(tool, path, tool.target)
         if not path.exists():
@@ -69,7 +79,7 @@ class Snapshots:
         After a scan that was not `complete`, a tool may only seem to be gone, so nothing is done.
         """
         shelf = self._shelves[target] if target in self._found else Shelf(self._place(target), tools)
-        return self._sweep(shelf, _command(target), target) if complete else []
+        return self._sweep(shelf, self._command(target), target) if complete else []
 
     def check_named(self, test_id: str, tools: Sequence[ToolUnderTest]) -> list[Finding]:
         """Check the tools that a hand-written test gives, against snapshots of that test's own."""
@@ -80,6 +90,11 @@ class Snapshots:
             path = shelf.path_of(tool)
             findings += _write(tool, path, "") if self._update else self._compare(tool, path, command)
         return findings + self._sweep(shelf, command, "")
+
+    def _command(self, target: str) -> str:
+        spelling = self._spellings.get(target, target)
+        option = "" if spelling is None else f" --needle-tools={shlex.quote(spelling)}"
+        return f"pytest{option} --needle-update"
 
     def _place(self, target: str) -> Path:
         return self._folder / "snapshots" / file_name(target)
@@ -184,10 +199,6 @@ def _upgrade_note(old: Source, new: Source) -> str:
     if before == after or not old.framework:
         return ""
     return f" The snapshot was taken with {before} and this run has {after}: upgrades rewrite schemas."
-
-
-def _command(target: str) -> str:
-    return f"pytest --needle-tools={shlex.quote(target)} --needle-update"
 
 
 def _accept(command: str) -> str:

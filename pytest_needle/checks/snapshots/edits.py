@@ -16,6 +16,7 @@ from pytest_needle.checks.documents import ANNOTATIONS, WORDING, Document, Node,
 from pytest_needle.checks.snapshots import phrases
 from pytest_needle.checks.snapshots.views import (
     annotations_of,
+    are_apart,
     essence,
     flattened,
     is_one_type,
@@ -25,7 +26,7 @@ from pytest_needle.checks.snapshots.views import (
 )
 
 # With one of these, parts that are each harmless can together refuse a value.
-_ENTANGLING = frozenset({"oneOf", "patternProperties", "unevaluatedProperties", "unevaluatedItems"})
+_ENTANGLING = frozenset({"patternProperties", "unevaluatedProperties", "unevaluatedItems"})
 
 
 class Step(NamedTuple):
@@ -116,7 +117,7 @@ class Comparison:
                 return
             self._seen.add((id(old_origin), id(new_origin)))
         old, new = without(old, ANNOTATIONS), without(new, ANNOTATIONS)
-        if not _ENTANGLING.isdisjoint(old.keys() | new.keys()):
+        if _is_entangled(old, self.old) or _is_entangled(new, self.new):
             text = "changed in a way that affects how its parts combine"
             yield Edit("interplay", pair, text, Demand(pair.old, pair.new), Demand(pair.new, pair.old))
         if _is_union_of(old, new) or _is_union_of(new, old):
@@ -233,6 +234,11 @@ def _items(pair: Pair, old: Schema, new: Schema) -> Iterator[Pair]:
     is_plain = not any("prefixItems" in side or isinstance(side.get("items"), list) for side in sides)
     if is_plain and any("items" in side for side in sides):
         yield Pair(old.pop("items", True), new.pop("items", True), pair, Step("items", count))
+
+
+def _is_entangled(node: Schema, document: Document) -> bool:
+    """A wider branch of a `oneOf` can come to overlap another, unless a tag keeps them apart."""
+    return not _ENTANGLING.isdisjoint(node) or ("oneOf" in node and not are_apart(node["oneOf"], document))
 
 
 def _is_union_of(union: Schema, other: Schema) -> bool:

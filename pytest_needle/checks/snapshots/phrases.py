@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from needle.inspection import Schema, children
-from pytest_needle.checks.documents import ANNOTATIONS, fingerprint
+from pytest_needle.checks.documents import ANNOTATIONS, missing
 from pytest_needle.checks.rules import show, show_all
 
 _CONTEXT = 20
@@ -30,17 +30,12 @@ def _keyword_change(keyword: str, old: Schema, new: Schema) -> str:
         return f"{verb} has a rule under {name}" if is_long else f"{verb} has {name} {show(held)}"
     before, after = old[keyword], new[keyword]
     if keyword == "enum" and isinstance(before, list) and isinstance(after, list):
-        changes = (("lost", _missing(before, after)), ("gained", _missing(after, before)))
+        changes = (("lost", missing(before, after)), ("gained", missing(after, before)))
         if words := [f"{verb} {show_all(members)}" for verb, members in changes if members]:
             return f"{' and '.join(words)} among its choices"
     if any(children({keyword: after})) or show(before) == show(after):
         return f"has a different {name}"
     return f"changed its {name} from {show(before)} to {show(after)}"
-
-
-def _missing(members: list[object], others: list[object]) -> list[object]:
-    kept = set(map(fingerprint, others))
-    return [member for member in members if fingerprint(member) not in kept]
 
 
 def rewording(label: str, before: object, after: object) -> str:

@@ -6,17 +6,14 @@ A value is drawn for the one place that changed, then wrapped in the least that 
 from __future__ import annotations
 
 import contextlib
-import re
 from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
-import jsonschema
-from referencing import Registry
-
 from needle.inspection import Schema, validator
-from pytest_needle.checks.documents import Document, Node, canonical
+from pytest_needle.checks.documents import Document, Node, canonical, missing
 from pytest_needle.checks.snapshots.edits import Comparison, Demand, Pair
+from pytest_needle.checks.snapshots.second_opinion import SecondOpinion
 from pytest_needle.checks.snapshots.views import view
 from pytest_needle.fuzz.strategies import sample, values
 
@@ -32,7 +29,7 @@ class Prover:
         roots = self._old.root, self._new.root
         self._judges: list[list[Callable[[Any], bool]]] = [
             [validator(root).is_valid for root in roots],
-            [_second_opinion(r) for r in roots],
+            [SecondOpinion(root).is_valid for root in roots],
         ]
         self._simplest: dict[tuple[int, ...], list[Any]] = {}
         self._checks: dict[tuple[int, int], Callable[[Any], bool]] = {}
@@ -59,7 +56,7 @@ class Prover:
             value for value in self._simplest_of(nodes) if value is not None and not meets_rule(value)
         )
         schema = self._schema_of(nodes)
-        choices = view(demand.values, self._old)[0].get("enum", ())
+        choices = missing(view(demand.values, self._old)[0].get("enum", ()), rule.get("enum", ()))
         yield from (value for value in choices if not meets_rule(value))
         with contextlib.suppress(ValueError):
             difference: Any = canonical(schema).subtract(canonical(rule)).to_json_schema()
@@ -137,31 +134,3 @@ def _draw(schema: Node, count: int) -> list[Any]:
         return sorted(sample(values(schema), count, 0), key=lambda value: value is None)
     except ValueError:
         return []
-
-
-def _second_opinion(schema: Schema) -> Callable[[Any], bool]:
-    """Validate with `jsonschema`, lending it needle's formats, and the patterns that Python lacks."""
-    dialect = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
-
-    def lent(keyword: str) -> Callable[..., Iterator[jsonschema.ValidationError]]:
-        def check(own: Any, held: str, value: Any, node: Schema) -> Iterator[jsonschema.ValidationError]:
-            with contextlib.suppress(re.error):
-                if keyword == "pattern":
-                    yield from dialect.VALIDATORS[keyword](own, held, value, node)
-                    return
-            if not validator({keyword: held}).is_valid(value):
-                yield jsonschema.ValidationError(f"it breaks the {keyword}")
-
-        return check
-
-    extended = jsonschema.validators.extend(dialect, {key: lent(key) for key in ("format", "pattern")})  # type: ignore[no-untyped-call]
-    # An empty registry keeps it from fetching references. A `$schema` met again would undo the extension.
-    checker = extended({key: held for key, held in schema.items() if key != "$schema"}, registry=Registry())
-
-    def is_valid(value: Any) -> bool:
-        try:
-            return bool(checker.is_valid(value))
-        except re.error as error:
-            raise ValueError("a key pattern does not compile in Python") from error
-
-    return is_valid

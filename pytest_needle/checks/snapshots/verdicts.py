@@ -9,8 +9,17 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from jsonschema_rs import CanonicalSchema
 from jsonschema_rs.canonical import Containment, EnumView
 
-from needle.inspection import Schema, format_path, validator
-from pytest_needle.checks.documents import ANNOTATIONS, Document, Node, canonical, fingerprint
+from needle.inspection import Schema, format_path
+from pytest_needle.checks.documents import (
+    ANNOTATIONS,
+    WORDING,
+    Document,
+    Node,
+    canonical,
+    fingerprint,
+    missing,
+)
+from pytest_needle.checks.schema.limits import expansion_problem
 from pytest_needle.checks.snapshots.edits import Comparison, Demand, Edit, Pair, Step
 from pytest_needle.checks.snapshots.views import stripped
 
@@ -38,25 +47,38 @@ class Judge:
         self._comparison = Comparison(Document(old), Document(new))
         self._is_output = is_output
         self._is_sound = is_sound
+        self._title = "The output schema" if is_output else "The schema"
         self._forms: dict[tuple[int, int], tuple[Node, CanonicalSchema | str | None]] = {}
         self._containments: dict[tuple[int, int], bool | None] = {}
         self._has_excused = False
 
     def changes(self) -> list[Change]:
+        sides = self._comparison.old, self._comparison.new
+        if excess := next(filter(None, map(expansion_problem, sides)), None):
+            if len({fingerprint(stripped(side.root, WORDING)) for side in sides}) == 1:
+                return []
+            return [
+                Change("breaking", f"{self._title} changed. {_UNDECIDED} {excess.message}", self._path(()))
+            ]
         edits = self._comparison.edits()
         found: dict[tuple[tuple[Step, ...], str], Change] = {}
         broken: set[tuple[Step, ...]] = set()
-        # How parts combine is looked at last, from the inside out, and only where no part broke.
+        is_any_harmless = False
+        # How parts combine is looked at last, from the inside out, and only where it could alter a verdict.
         interplay = [edit for edit in reversed(edits) if edit.kind == "interplay"]
         for edit in [*(edit for edit in edits if edit.kind != "interplay"), *interplay]:
             place, earlier = edit.place, found.get((edit.place, edit.text))
-            if (edit.kind == "interplay" and place in broken) or (earlier and earlier.proof is not None):
+            is_settled = edit.kind == "interplay" and (place in broken or (broken and not is_any_harmless))
+            if is_settled or (earlier and earlier.proof is not None):
                 continue
             change = self._judge(edit)
-            if change.label == "breaking" and edit.kind != "default":
-                broken.update(place[:length] for length in range(len(place) + 1))
-            if change.label == "breaking" or not (earlier or edit.kind == "interplay"):
+            if change.label == "breaking":
                 found[place, edit.text] = change
+                if edit.kind != "default":
+                    broken.update(place[:length] for length in range(len(place) + 1))
+            elif edit.kind != "interplay":
+                found.setdefault((place, edit.text), change)
+                is_any_harmless |= change.label == "compatible"
         return [*found.values(), *(() if broken else self._overlooked())]
 
     def _judge(self, edit: Edit) -> Change:
@@ -94,17 +116,20 @@ class Judge:
         holds = self._holds(self._whole(root))
         if holds:
             return []
-        subject = "The output schema" if self._is_output else "The schema"
         proof = self._prove(root, self._whole(root))
         if proof is not None or holds is False:
-            return [Change("breaking", f"{subject} changed which values it admits.", self._path(()), proof)]
+            return [
+                Change("breaking", f"{self._title} changed which values it admits.", self._path(()), proof)
+            ]
         is_walk_enough = (
             not self._has_excused
             and old.root.get("$schema") == new.root.get("$schema")
             and all(document.is_self_contained for document in (old, new))
         )
         return (
-            [] if is_walk_enough else [Change("breaking", f"{subject} changed. {_UNDECIDED}", self._path(()))]
+            []
+            if is_walk_enough
+            else [Change("breaking", f"{self._title} changed. {_UNDECIDED}", self._path(()))]
         )
 
     def _whole(self, pair: Pair) -> Demand:
@@ -154,8 +179,10 @@ class Judge:
         if not place:
             return "the result" if self._is_output else "the argument object"
         steps = (_ANY_PART.get(step.keyword) or format_path(("_", step.key))[1:] for step in place)
-        noun = "the result field" if self._is_output else "the parameter"
-        return f"{noun} `{''.join(steps).removeprefix('.')}`"
+        name = "".join(steps)
+        return (
+            f"the output `result{name}`" if self._is_output else f"the parameter `{name.removeprefix('.')}`"
+        )
 
     def _path(self, place: tuple[Step, ...]) -> str | None:
         steps = (part for step in place for part in (step[:1] if step.keyword in _ANY_PART else step))
@@ -167,9 +194,9 @@ def _covers(rule: CanonicalSchema | str | None, values: CanonicalSchema | str | 
         return True
     if isinstance(rule, CanonicalSchema) and isinstance(values, CanonicalSchema):
         with contextlib.suppress(ValueError):
-            if isinstance(choices := values.view(), EnumView):  # `covers` takes seconds over thousands.
-                schema: Any = rule.to_json_schema()
-                return all(map(validator(schema).is_valid, choices.values))
+            # Over thousands of choices, `covers` takes seconds.
+            if isinstance(choices := values.view(), EnumView) and isinstance(kept := rule.view(), EnumView):
+                return not missing(choices.values, kept.values)
             answer = rule.covers(values)
             return answer == Containment.YES if isinstance(answer, Containment) else None
     return None

@@ -72,7 +72,7 @@ def match(
 ) -> tuple[list[tuple[Node, Node]], list[Node], list[Node]]:
     """Pair the branches that are most alike. Return the pairs, the old ones left and the new ones left."""
     matched = []
-    for trait in (_text, essence, _tags, _type):
+    for trait in (_text, essence, _tagged_type, _type):
         waiting: dict[str, deque[int]] = defaultdict(deque)
         for index, branch in enumerate(after):
             waiting[trait(branch, new)].append(index)
@@ -101,9 +101,21 @@ def _type(branch: Node, document: Document) -> str:
     return fingerprint(view(branch, document)[0].get("type"))
 
 
-def _tags(branch: Node, document: Document) -> str:
-    """The constant properties by which the objects of a union are usually told apart."""
-    properties = view(branch, document)[0].get("properties")
-    members = properties.items() if isinstance(properties, dict) else ()
-    tags = {name: held["const"] for name, held in members if isinstance(held, dict) and "const" in held}
-    return _type(branch, document) + fingerprint(tags)
+def _tagged_type(branch: Node, document: Document) -> str:
+    return _type(branch, document) + fingerprint(_tags(branch, document))
+
+
+def _tags(branch: Node, document: Document) -> dict[str, object]:
+    """Return the required, constant properties by which the objects of a union are told apart."""
+    match view(branch, document)[0]:
+        case {"type": "object", "properties": dict(properties), "required": list(required)}:
+            constants = {name: as_dict(held) for name, held in properties.items() if "const" in as_dict(held)}
+            return {name: held["const"] for name, held in constants.items() if name in required}
+    return {}
+
+
+def are_apart(branches: object, document: Document) -> bool:
+    """Whether one tag has another value in each branch, so that no value can meet two."""
+    tags = [_tags(branch, document) for branch in branches] if isinstance(branches, list) else []
+    shared = (name for name in (tags[0] if tags else ()) if all(name in others for others in tags))
+    return any(len({fingerprint(others[name]) for others in tags}) == len(tags) for name in shared)

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from needle import Field, Injected, tool
 from needle.inspection import record_of
+from pytest_needle.checks import snapshots
 from pytest_needle.checks.schema import RULES, check_set, check_tool, unusable
 from pytest_needle.discovery.definitions import from_document
 from pytest_needle.records import ToolUnderTest
@@ -64,6 +65,7 @@ def sharing(depth):
 CIRCULAR = {"type": "object"}
 CIRCULAR["properties"] = {"a": CIRCULAR}
 ENDLESS = {"type": "object", "required": ["next"], "properties": {"next": {"$ref": "#/$defs/n"}}}
+LINKS = {str(number): {"$ref": f"#/$defs/{number}"} for number in range(20)}
 
 FAULTY = [
     ("not-json", "properties.a.default", taking({"type": "number", "default": float("nan")})),
@@ -162,6 +164,9 @@ SOUND = {
     "unicode class": taking({**TEXT, "pattern": r"^\p{L}+(?<!x)$"}),
     "huge counts": taking({"type": "array", "items": {**TEXT, "minLength": 10**9}, "minItems": 10**9}),
     "deep": nested(60),
+    "types that all refer to each other": taking(
+        LINKS["0"], **{"$defs": {name: {"type": "object", "properties": LINKS} for name in LINKS}}
+    ),
     "wide": {"type": "object", "properties": {f"p{n}": {**TEXT, "default": "a"} for n in range(500)}},
     "many choices": taking({**TEXT, "enum": [str(number) for number in range(10_000)]}),
 }
@@ -375,3 +380,9 @@ def test_any_input_gives_findings_and_what_is_usable_can_be_closed(inner, root):
         assert all(finding.severity == RULES[finding.rule].severity for finding in check_tool(subject))
     if unusable(subject) is None:
         assert isinstance(subject.accepted_schema, dict)
+
+
+@pytest.mark.parametrize(("page", "rules"), [("checks", RULES), ("snapshots", snapshots.RULES)])
+def test_the_docs_list_every_rule(page, rules):
+    text = (Path(__file__).parents[4] / "docs" / f"{page}.md").read_text(encoding="utf-8")
+    assert [rule for rule in rules if f"| `{rule}` |" not in text] == []

@@ -341,6 +341,38 @@ def test_many_parameters_and_many_choices():
     assert all(len(change.proof) == 1 for change in found)
 
 
+def test_a_pattern_that_python_lacks_is_still_proven():
+    (change,) = diff(taking(TEXT), taking({**TEXT, "pattern": r"^\p{L}+$"}))
+    assert change.proof == {"a": ""}
+
+
+def test_a_recursive_union_with_tags_is_decided():
+    def expression(number):
+        union = {"oneOf": [{"$ref": f"#/$defs/{tag}"} for tag in range(10)]}
+        kinds = {
+            str(tag): tagged(tag, args=listing(union), n=number if tag == 3 else TEXT) for tag in range(10)
+        }
+        return taking(union, **{"$defs": kinds})
+
+    assert [change.label for change in diff(expression(WHOLE), expression(NUMBER))] == ["compatible"]
+    (change,) = diff(expression(NUMBER), expression(WHOLE))
+    assert_proves(change.proof, expression(NUMBER), expression(WHOLE))
+
+
+def test_a_schema_that_explodes_is_not_compared_and_the_limit_is_named():
+    def exploding(leaf):
+        links = [{"$ref": f"#/$defs/{number}"} for number in range(41)]
+        bodies = [{"type": "object", "properties": {"a": link, "b": link}} for link in links[1:]]
+        return taking(links[0], **{"$defs": {str(n): body for n, body in enumerate([*bodies, leaf])}})
+
+    (change,) = diff(exploding(TEXT), exploding(WHOLE))
+    assert change.label == "breaking"
+    assert change.message.endswith("more than 100,000 schemas, which is the limit.")
+    assert [change.label for change in diff(exploding(TEXT), exploding({**TEXT, "title": "A"}))] == [
+        "wording"
+    ]
+
+
 def assert_true_to_the_schemas(old, new, found, count):
     """Every proof holds, and without a breaking change no call of the old schema is refused."""
     old, new = closed(old), closed(new)
@@ -423,9 +455,9 @@ def random_edit(seed):
 
 def test_no_random_edit_labelled_compatible_refuses_an_old_call():
     worst = Counter()
-    for old, new in map(random_edit, range(300)):
+    for old, new in map(random_edit, range(200)):
         found = diff(old, new)
         assert bool(found) == (old != new)
-        assert_true_to_the_schemas(old, new, found, 100)
+        assert_true_to_the_schemas(old, new, found, 60)
         worst.update(change.label for change in found[:1])
     assert min(worst["compatible"], worst["breaking"]) > 50

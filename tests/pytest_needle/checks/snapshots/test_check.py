@@ -87,6 +87,13 @@ def test_a_change_fails_with_proof_and_the_command_until_it_is_accepted(project)
     assert project.run(make(q={"type": "integer"})) == []
 
 
+@pytest.mark.parametrize(("spelling", "option"), [("../my shop", " --needle-tools='../my shop'"), (None, "")])
+def test_the_command_names_the_target_as_the_user_did(project, spelling, option):
+    project.update(make())
+    snapshots = Snapshots(project.folder, update=False, tolerate=(), spellings={"shop": spelling})
+    assert snapshots.check_tool(make("new"))[0].fix.endswith(f"\npytest{option} --needle-update")
+
+
 def test_only_compatible_and_wording_changes_can_be_tolerated(project):
     project.update(make())
     findings = project.run(make(description="New.", n={}), tolerate=["wording", "breaking"])
