@@ -7,18 +7,23 @@ import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
 
 from needle.inspection import Schema, ToolRecord, record_of
+from pytest_needle.checks.documents import Document
+from pytest_needle.checks.schema.limits import expansion_problem
 from pytest_needle.discovery import tools_in
 from pytest_needle.fuzz.strategies.breaking import InvalidArguments, breaking_maker
 from pytest_needle.fuzz.strategies.makers import CannotGenerate, Checked, Maker
 from pytest_needle.fuzz.strategies.overriding import overridden
 from pytest_needle.fuzz.strategies.valid import check_usable, valid_maker
 from pytest_needle.records import Arguments, ToolUnderTest
+
+_MOST_WARNINGS = 5
 
 
 def arguments(tool: object, /, **overrides: object) -> st.SearchStrategy[Arguments]:
@@ -61,6 +66,9 @@ def invalid_arguments(tool: object, /, **overrides: object) -> st.SearchStrategy
     found = _one_tool(tool)
     with _blaming(found):
         root = found.accepted_schema
+        # To count the broken rules, the validator follows every reference every time.
+        if problem := expansion_problem(Document(root)):
+            raise CannotGenerate(problem.message.rstrip("."))
         maker_for = partial(breaking_maker, root=root, spared=set(overrides))
         return overridden(root, overrides, _name("invalid_arguments", found, overrides), maker_for=maker_for)
 
@@ -102,7 +110,7 @@ def _valid(
 ) -> st.SearchStrategy[Arguments]:
     root = tool.accepted_schema
     strategy = overridden(root, overrides, name, maker_for=partial(valid_maker, root=root), finish=finish)
-    for problem in _left_out(root, overrides):
+    for problem in islice(_left_out(root, overrides), _MOST_WARNINGS):
         warnings.warn(f"tool {tool.name!r}: {problem}. Supply it as a value or a strategy.", stacklevel=3)
     return strategy
 

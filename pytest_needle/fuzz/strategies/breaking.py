@@ -20,6 +20,8 @@ from pytest_needle.fuzz.strategies.valid import valid_maker
 
 MAX_RULES = 5000
 _MAX_STEPS = 8
+# A rule is first tried in the middle of a test, where a long search would fail a health check.
+_TRIES = 10_000
 
 # The rules that a value can break by itself, and what it then is.
 _REASONS = {
@@ -83,6 +85,8 @@ class _Place(NamedTuple):
     node: Schema
     beside: tuple[Schema, ...] = ()
     """The other schemas that the same value must fit."""
+    rival_types: tuple[str, ...] = ()
+    """The types that the branches of a union take, when `node` is one of them."""
 
     def schema(self, node: Schema) -> Schema:
         return {"allOf": [*self.beside, node]} if self.beside else node
@@ -90,6 +94,7 @@ class _Place(NamedTuple):
 
 def breaking_maker(node: Schema, root: Schema, spared: Collection[str] = ()) -> Maker:
     """Return a maker of InvalidArguments for `node`, a part of `root`. The `spared` parameters stay valid."""
+    valid_maker(node, root)  # If no valid call can be made, that is the reason to give.
     shop = _Shop(node, root)
     rules = (rule for rule in _rules(node, root) if not (rule.steps and rule.steps[0].key in spared))
     breaches = [_Breach(rule, shop) for rule in islice(rules, MAX_RULES)]
@@ -113,11 +118,13 @@ def _rules(node: Schema, root: Schema) -> Iterator[_Rule]:
 
 
 def _own_rules(place: _Place) -> Iterator[_Rule]:
-    steps, node, _ = place
+    steps, node, _, rival_types = place
     holder = {"allOf": [place.schema(node)], "type": "object"}
     for name in node.get("required", ()):
         yield _Rule((*steps, _Step(holder, name)), "required", "is required, but missing", None)
     for keyword, held in node.items():
+        if keyword == "type" and rival_types:
+            held = list(dict.fromkeys([*rival_types, *_types(node)]))
         if keyword in _REASONS and (steps or keyword != "type"):
             others = place.schema(without(node, keyword))
             reason = _REASONS[keyword].format(_shown(held))
@@ -129,25 +136,38 @@ def _own_rules(place: _Place) -> Iterator[_Rule]:
 
 
 def _inner(place: _Place, root: Schema) -> Iterator[_Place]:
-    steps, node, beside = place
-    holder = {"allOf": [place.schema(node)], "type": "object"}
+    steps, node, beside, rival_types = place
+    holder: Schema = {"allOf": [place.schema(node)], "type": "object"}
     for name, child in node.get("properties", {}).items():
         yield _Place((*steps, _Step(holder, name)), child)
     yield _Place((*steps, _Step(holder, "key")), node.get("additionalProperties", True))
 
     is_old_tuple = isinstance(node.get("items"), list)
     prefix = node["items"] if is_old_tuple else node.get("prefixItems", [])
-    for index, child in enumerate([*prefix, node.get("additionalItems" if is_old_tuple else "items")]):
+    for index, child in enumerate([*prefix, node.get("additionalItems" if is_old_tuple else "items", True)]):
         holder = {"allOf": [place.schema(node)], "type": "array", "minItems": index + 1}
         yield _Place((*steps, _Step(holder, index, or_later=index == len(prefix))), child)
 
     if "$ref" in node:
         target: Any = resolve(root, node["$ref"])
-        yield _Place(steps, target, (*beside, without(node, "$ref")))
+        yield _Place(steps, target, (*beside, without(node, "$ref")), rival_types)
     for keyword in ("allOf", "anyOf", "oneOf"):
-        for branch in node.get(keyword, ()):
-            others = [each for each in node[keyword] if each is not branch] if keyword == "allOf" else []
-            yield _Place(steps, branch, (*beside, {"allOf": [without(node, keyword), *others]}))
+        branches = node.get(keyword, ())
+        types = [] if keyword == "allOf" else [name for each in branches for name in _types(each, root)]
+        for branch in branches:
+            others = [each for each in branches if each is not branch] if keyword == "allOf" else []
+            rest = {"allOf": [without(node, keyword), *others]}
+            yield _Place(steps, branch, (*beside, rest), tuple(dict.fromkeys([*rival_types, *types])))
+
+
+def _types(node: Any, root: Schema | None = None) -> list[str]:
+    """Return the types that a schema names, or else its target does."""
+    if not isinstance(node, dict):
+        return []
+    if root and "$ref" in node and "type" not in node:
+        return _types(resolve(root, node["$ref"]))
+    names = node.get("type", [])
+    return [names] if isinstance(names, str) else list(names)
 
 
 class _Shop:
@@ -197,7 +217,7 @@ class _Breach(Maker):
         """Built on first use, since a large schema has thousands. None if the rule cannot break alone."""
         steps, _, _, offender = self.rule
         try:
-            faulty = None if offender is None else valid_maker(offender, self.shop.root)
+            faulty = None if offender is None else valid_maker(offender, self.shop.root, tries=_TRIES)
             planted = _Planted([(step, self.shop.holder(step)) for step in steps], faulty)
         except CannotGenerate:
             return None

@@ -13,6 +13,7 @@ from jsonschema_rs.canonical.json import to_string
 
 from needle.inspection import Schema, validator, walk
 from pytest_needle.fuzz.strategies import formats
+from pytest_needle.fuzz.strategies.borrowing import OrBorrowed
 from pytest_needle.fuzz.strategies.containers import Array, Entries, Object
 from pytest_needle.fuzz.strategies.makers import (
     Checked,
@@ -27,7 +28,6 @@ from pytest_needle.fuzz.strategies.makers import (
     settle,
 )
 from pytest_needle.fuzz.strategies.numbers import Integer, Interval, Real, multiples, reals
-from pytest_needle.fuzz.strategies.patterns import Matching
 from pytest_needle.fuzz.strategies.preparing import canonical_forms, form_of
 
 M = TypeVar("M", bound=Maker)
@@ -40,17 +40,17 @@ _MANY = 500
 _MOST_COMPILED = 10_000
 
 
-def build(schema: Schema) -> Maker:
+def build(schema: Schema, effort: Effort) -> Maker:
     """Return a maker of values that the validator accepts. Its extent says whether it has any."""
     is_valid = validator(schema).is_valid
-    return _Builder(schema).finish(is_valid)
+    return _Builder(schema, effort).finish(is_valid)
 
 
 class _Builder:
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, effort: Effort) -> None:
         self.makers: list[Maker] = []
         self.count = self.compiled = 0
-        self.effort = Effort()
+        self.effort = effort
         self.references: dict[CanonicalSchema, Reference] = {}
         self.pending: deque[tuple[Reference, CanonicalSchema]] = deque()
         self.forms = canonical_forms(schema)
@@ -121,14 +121,15 @@ class _Builder:
                 return self.shared(target) if target else self.add(Nothing(f"{view.uri} names nothing"))
             case canonical.AnyOfView():
                 return self.union(map(self.maker, sorted(view.branches, key=_is_null)))
-            case canonical.OneOfView():
-                return self.checked(
-                    self.union(map(self.maker, view.branches)), form, "fits just one of oneOf"
+            case canonical.OneOfView() | canonical.AllOfView():
+                rule = (
+                    "fits all of allOf" if isinstance(view, canonical.AllOfView) else "fits just one of oneOf"
                 )
-            case canonical.AllOfView():
-                return self.checked(self.union(map(self.maker, view.branches)), form, "fits all of allOf")
+                return self.or_borrowed(
+                    self.checked(self.union(map(self.maker, view.branches)), form, rule), form
+                )
             case canonical.NotView():
-                return self.checked(self.maker(None), form, "gets past its `not`")
+                return self.or_borrowed(self.checked(self.maker(None), form, "gets past its `not`"), form)
         return self.add(Nothing(UNSATISFIABLE))
 
     def union(self, branches: Iterable[Maker], *, in_order: bool = False) -> Maker:
@@ -142,6 +143,9 @@ class _Builder:
         schema: Any = form.to_json_schema()
         self.compiled += len(schema.get("$defs", ())) + len(schema.get("definitions", ()))
         return self.add(Checked(maker, validator(schema).is_valid, rule, self.effort))
+
+    def or_borrowed(self, maker: Maker, form: CanonicalSchema) -> Maker:
+        return self.add(OrBorrowed(maker, form, self.effort))
 
     def as_written(self, entries: Iterable[Any]) -> list[Any]:
         ranked = (self.written.get(to_string(entry), (math.inf, entry)) for entry in entries)
@@ -163,35 +167,26 @@ class _Builder:
 
     def string(self, view: canonical.StringView, form: CanonicalSchema) -> Maker:
         low, high = view.min_length or 0, _or_infinite(view.max_length)
-        names: list[str | None] = [*view.formats, *view.content_encodings]
-        if view.patterns and not names:
-            names.append(formats.implied_format(validator({"pattern": view.patterns[0]}).is_valid))
-        known = [formats.PATTERNS[name] for name in names if name in formats.PATTERNS]
-        sources = [self.sized(Matching(pattern, low, high), low) for pattern in known]
-        if view.patterns:
-            for looks in (False, True) if any("=" in pattern for pattern in view.patterns) else (False,):
-                each = (self.sized(Matching(pattern, low, high, looks), low) for pattern in view.patterns)
-                sources.append(self.union(each))
-        elif not known:
-            sources.append(self.add(Text(low, high)))
-            if not (names or view.excluded or view.excluded_patterns or view.excluded_formats):
-                return sources[0]
-        rules = [f"pattern {to_string(each)}" for each in view.patterns] + [
-            f"format {n}" for n in view.formats
-        ]
+        names = [*view.formats, *view.content_encodings]
+        if not (names or view.patterns or view.excluded or view.excluded_patterns or view.excluded_formats):
+            return self.add(Text(low, high))
+        rules = [f"pattern {to_string(each)}" for each in view.patterns] + [f"format {n}" for n in names]
         rule = f"fits its {' and '.join(rules) or 'rules'}"
-        return self.union((self.checked(source, form, rule) for source in sources), in_order=True)
+        sources = (self.sized(source, low) for source in formats.sources(names, view.patterns, low, high))
+        checked = (self.checked(source, form, rule) for source in sources)
+        return self.or_borrowed(self.union(checked, in_order=True), form)
 
     def number(self, view: canonical.IntegerView | canonical.NumberView, form: CanonicalSchema) -> Maker:
         if isinstance(view, canonical.IntegerView):
-            maker = self.add(multiples(Interval(view.minimum, view.maximum), [1, *view.multiple_of]))
-            return self.checked(maker, form, "avoids its barred multiples") if view.not_multiple_of else maker
-        interval = Interval(view.minimum, view.maximum, view.exclusive_minimum, view.exclusive_maximum)
-        if view.multiple_of:
-            maker = self.add(multiples(interval, view.multiple_of))
+            interval, divisors, is_exact = Interval(view.minimum, view.maximum), [1, *view.multiple_of], True
         else:
-            maker = self.union([self.add(multiples(interval, [1])), self.add(reals(interval))])
-        is_exact = not (view.multiple_of or view.not_multiple_of or view.excludes_integers)
+            interval = Interval(view.minimum, view.maximum, view.exclusive_minimum, view.exclusive_maximum)
+            divisors, is_exact = view.multiple_of, not (view.multiple_of or view.excludes_integers)
+        if view.not_multiple_of:
+            interval, is_exact = interval.moderate(), False
+        maker = self.add(multiples(interval, divisors or [1]))
+        if not divisors:
+            maker = self.union([maker, self.add(reals(interval))])
         return maker if is_exact else self.checked(maker, form, "fits its multipleOf")
 
     def array(self, view: canonical.ArrayView, form: CanonicalSchema) -> Maker:
@@ -224,7 +219,7 @@ class _Builder:
         either = (
             self.checked(self.sized(each, plain.low), form, "fits its `contains`") for each in (built, plain)
         )
-        return self.union(either, in_order=True)
+        return self.or_borrowed(self.union(either, in_order=True), form)
 
     def object(self, view: canonical.ObjectView, form: CanonicalSchema) -> Maker:
         declared, patterns, other = view.properties, view.pattern_properties, view.additional_properties
@@ -242,7 +237,7 @@ class _Builder:
             return self.shared(_both(names, form_of({"pattern": pattern}, self.draft)))
 
         extras = [Entries(named(pattern), self.maker(value)) for pattern, value in patterns.items()]
-        spares = []
+        spares: list[Entries] = []
         if other is None or not isinstance(other.view(), canonical.FalseView):
             # Where an object lists its properties and says nothing of others, a model sends no others.
             kinds = spares if other is None and (declared or patterns) else extras

@@ -25,7 +25,7 @@ def _holding(parts: Iterable[tuple[str | int, Maker, int]]) -> Extent:
         if count <= 0:
             continue
         if maker.extent.obstacle:
-            return maker.extent._replace(path=(place, *maker.extent.path)[:_PATH_STEPS])
+            return maker.extent._replace(path=(place, *maker.extent.path)[:_PATH_STEPS], may_exist=False)
         size, depth = size + min(count, 2 * MAX_VALUES) * maker.extent.size, max(depth, maker.extent.depth)
         references = max(references, maker.extent.references)
     if size > MAX_VALUES:

@@ -6,6 +6,7 @@ user's folder. So the engine gets a backend that answers from `SeededChoices`.
 
 from __future__ import annotations
 
+import functools
 import math
 import tempfile
 from collections.abc import Callable, Iterator
@@ -37,7 +38,7 @@ def smallest(strategy: SearchStrategy[T], condition: Callable[[T], bool], *, see
     if hypothesis.currently_in_test_context():
         # A run inside a run fails the outer test's health check. Another thread is not inside it.
         with ThreadPoolExecutor(1) as thread:
-            return thread.submit(smallest, strategy, condition, seed=seed, tries=tries).result()
+            return thread.submit(lambda: smallest(strategy, condition, seed=seed, tries=tries)).result()
     with _backend(seed) as backend, _no_litter():
         settings = hypothesis.settings(
             backend=backend,
@@ -108,11 +109,16 @@ class _SeededProvider(PrimitiveProvider):
     def draw_string(self, intervals: IntervalSet, *, min_size: int = 0, max_size: int = 10**10) -> str:
         if not len(intervals):
             return ""
-        familiar = [character for character in CHARACTERS if character in intervals]
+        familiar = _familiar(intervals)
         if familiar and self.choices.chance(0.8):
-            return self.choices.text("".join(familiar), min_size, max_size)
+            return self.choices.text(familiar, min_size, max_size)
         length = self.choices.text_length(min_size, max_size)
         return "".join(chr(intervals[self.choices.index(len(intervals))]) for _ in range(length))
 
     def draw_bytes(self, min_size: int = 0, max_size: int = 10**10) -> bytes:
         return self.choices.random.randbytes(self.choices.text_length(min_size, max_size))
+
+
+@functools.lru_cache(maxsize=256)
+def _familiar(intervals: IntervalSet) -> str:
+    return "".join(character for character in CHARACTERS if character in intervals)

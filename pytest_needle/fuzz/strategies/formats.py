@@ -1,4 +1,4 @@
-"""String formats, each as the pattern of the values that we make up for it.
+"""Strings of a format, or of a format and a pattern. Each format is the pattern of the values made up for it.
 
 Every host and address is one that is reserved (RFC 2606, 5737 and 3849), so a tool that
 uses it reaches nobody.
@@ -7,7 +7,13 @@ uses it reaches nobody.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from needle.inspection import validator
+from pytest_needle.fuzz.strategies.choices import Choices
+from pytest_needle.fuzz.strategies.makers import Maker, Text
+from pytest_needle.fuzz.strategies.patterns import Matching
 
 _DAY = r"(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])"
 _ODD_DATE = "2024-02-29|2023-12-31|1970-01-01|1969-12-31|2038-01-19|0001-01-01|9999-12-31"
@@ -72,19 +78,72 @@ _NAMES = {
 }
 PATTERNS = {name: f"^(?:{pattern})$" for names, pattern in _NAMES.items() for name in names.split()}
 
+# A pattern asks for a kind of address when it takes one of the first strings and none of the second.
 _ADDRESSES = {
-    "uri": ("https://host.invalid", "http://host.invalid", "https://host.invalid/path"),
-    "email": ("name@example.com",),
-    "ipv4": ("192.0.2.1",),
-    "ipv6": ("2001:db8::1", "2001:db8:1:1:1:1:1:1"),
-    "hostname": ("host.invalid",),
+    "uri": (
+        ("https://host.invalid", "http://host.invalid/path"),
+        ("host.invalid", "https/host.invalid", "http"),
+    ),
+    "email": (("name@example.com",), ("name.example.com", "namexexample.com")),
+    "ipv4": (("192.0.2.1",), ("192.0.2", "192.0.2.1.1")),
+    "ipv6": (("2001:db8::1", "2001:db8:1:1:1:1:1:1"), ("2001", "20:1", "a")),
+    "hostname": (("a.host.invalid",), ("a_b.host.invalid", "a b.invalid", "host", "hostinvalid")),
+}
+_DATES = {"date": "2024-02-28", "date-time": "2024-02-28T00:00:00Z"}
+
+# How to build a value of a format around what a pattern asks for, such as `\.pdf$` or `^admin`.
+_AROUND = {
+    **dict.fromkeys(("uri", "iri", "url"), (f"^https://{_HOST}/{_SEGMENT}(?:", ")$")),
+    **dict.fromkeys(("email", "idn-email"), ("^(?:", r")[a-z]?@example\.com$")),
+    **dict.fromkeys(("hostname", "idn-hostname"), ("^(?:", f"){_HOST}$")),
 }
 
 
-def implied_format(matches: Callable[[str], bool]) -> str | None:
-    """Name the kind of address that a pattern asks for: it takes one, but not without its punctuation."""
-    for name, examples in _ADDRESSES.items():
-        for example in filter(matches, examples):
-            if not any(matches(re.sub("[.:@/]", filler, example)) for filler in ("", "a", "1")):
-                return name
-    return None
+def sources(formats: Sequence[str], patterns: Sequence[str], low: int, high: float) -> Iterator[Maker]:
+    """Yield makers of strings that may fit, the one to prefer first: reserved hosts come before others."""
+    names = formats or [name for pattern in patterns for name in _implied_address(pattern)]
+    known = [name for name in names if name in PATTERNS]
+    for name in known:
+        yield Matching(PATTERNS[name], low, high)
+    for pattern in patterns:
+        if "://" in pattern.replace("\\", ""):
+            yield from (_Rehosted(pattern, low, high, host=host) for host in ("host.invalid", "example.com"))
+        yield from (Matching(pattern.join(_AROUND[name]), low, high) for name in known if name in _AROUND)
+    for pattern in patterns:
+        yield Matching(_with_real_dates(pattern), low, high)
+        if "(?=" in pattern or "(?<=" in pattern:
+            yield Matching(pattern, low, high, writes_lookarounds=True)
+    if len(patterns) > 1:
+        for order in (patterns, patterns[::-1]):
+            yield Matching("[a-z]*".join(f"(?:{pattern})" for pattern in order), low, high)
+    if not (known or patterns):
+        yield Text(low, high)
+
+
+@dataclass(eq=False)
+class _Rehosted(Matching):
+    host: str = ""
+
+    def make(self, choices: Choices) -> str:
+        return re.sub(
+            r"(?<=://)([^/?#@]*@)?[^/?#]*?(?=:\d+(?:[/?#]|$)|[/?#]|$)",
+            rf"\1{self.host}",
+            super().make(choices),
+        )
+
+
+def _implied_address(pattern: str) -> list[str]:
+    matches = validator({"pattern": pattern}).is_valid
+    implied = (
+        name for name, (yes, no) in _ADDRESSES.items() if any(map(matches, yes)) and not any(map(matches, no))
+    )
+    return list(implied)[:1]
+
+
+def _with_real_dates(pattern: str) -> str:
+    """Most strings in the shape of a date are no date. Make half of them real, to get a tool further."""
+    matches = validator({"pattern": pattern}).is_valid
+    for name, example in _DATES.items():
+        if matches(example) and not matches(example.replace("-", "")):
+            return f"{PATTERNS[name]}|{pattern}"
+    return pattern

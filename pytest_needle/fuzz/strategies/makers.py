@@ -47,6 +47,8 @@ class Extent(NamedTuple):
     references: int = 0
     obstacle: str | None = None
     path: Path = ()
+    may_exist: bool = False
+    """The obstacle is only that a search found no value."""
 
 
 def blocked(obstacle: str, path: Path = ()) -> Extent:
@@ -171,7 +173,10 @@ class Union(Maker):
     def measure(self) -> Extent:
         possible = [branch for branch in self.branches if not branch.extent.obstacle]
         if not possible:
-            return max((branch.extent for branch in self.branches), key=_tells_more)
+            return max(
+                (branch.extent for branch in self.branches),
+                key=lambda each: (each.may_exist, _tells_more(each)),
+            )
         # The smallest comes first: shrinking ends there, and so does recursion.
         self._open = possible if self.in_order else sorted(possible, key=lambda branch: branch.extent.size)
         return self._open[0].extent
@@ -237,7 +242,9 @@ class Checked(Maker):
         return clone(self._found[choices.index(len(self._found))])
 
     def measure(self) -> Extent:
-        return blocked(*self._cause) if self._has_failed else self.inner.extent
+        if self._has_failed:
+            return blocked(*self._cause)._replace(may_exist=True)
+        return self.inner.extent
 
     def probe(self) -> bool:
         """Find one value that passes, after which `make` never fails. Return false if that was in vain."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from typing import TypeAlias
@@ -25,6 +25,11 @@ class Interval:
     high: Number | None = None
     excludes_low: bool = False
     excludes_high: bool = False
+
+    def moderate(self) -> Interval:
+        """Close the open ends. Validators that divide floats take any very large number for a multiple."""
+        low = min(self.high or 0, 0) - _EXACT_COUNT if self.low is None else self.low
+        return replace(self, low=low, high=max(low, 0) + _EXACT_COUNT if self.high is None else self.high)
 
 
 @dataclass(eq=False)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from hypothesis import event, reject
 from hypothesis.errors import InvalidArgument
 from hypothesis.strategies import SearchStrategy
-from jsonschema_rs import canonical
+from jsonschema_rs import ValidationError, canonical
 from jsonschema_rs.canonical.schema import clone
 
 from needle.inspection import ResultError, Schema, encode, format_path, nearest, validator, walk
@@ -112,9 +112,11 @@ class _Override:
             data = encode(value)
         except ResultError as error:
             return None, f"it has no JSON form ({error})"
-        if self.validator.is_valid({self.key: data}):
+        try:
+            self.validator.validate({self.key: data})
             return data, None
-        problem = next(self.validator.iter_errors({self.key: data}))
+        except ValidationError as error:
+            problem = error
         while causes := getattr(problem.kind, "context", None):
             problem = causes[0][0]
         return data, f"{problem.message:.300} (at {format_path(problem.instance_path)})"

@@ -22,7 +22,7 @@ MAX_NESTING = 50
 _ESCAPE = r"\\(?:[pPux]\{[^}]*\}|u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|c[A-Za-z]|.)"
 _TOKEN = re.compile(
     rf"""(?P<anchor>[$^]|\\[AZzbB]|\(\?[a-zA-Z-]+\)|\(\?\#[^)]*\))
-    |(?P<back>\\[1-9]\d?|\\k<\w+>|\(\?P=\w+\))
+    |(?P<back>\\[1-9]\d?|\\k<\w+>)
     |(?P<look>\(\?<?[=!])
     |(?P<open>\((?:\?P?<\w+>|\?[a-zA-Z-]*:|\?>)?)
     |(?P<close>\))|(?P<bar>\|)
@@ -137,11 +137,10 @@ class Matching(Maker):
 
     def measure(self) -> Extent:
         if self._root.low == math.inf:
-            return blocked(
-                f"its pattern has an empty class, or groups nested past the limit of {MAX_NESTING}"
-            )
+            reason = f"its pattern has an empty class, or groups nested past the limit of {MAX_NESTING}"
+            return blocked(reason)._replace(may_exist=True)
         if self._root.low > self.high or self._root.high < self.low:
-            return blocked("no string of an allowed length matches its pattern")
+            return blocked("no string of an allowed length fits its pattern or format")
         return text_extent(max(self.low, self._root.low))
 
 
@@ -168,7 +167,7 @@ def _parse(pattern: str, writes_lookarounds: bool) -> _Part:
                 anchors.add("" if any(group.lookaround for group in stack) else text)
                 parts.append(_Part())
             case "back":
-                name = re.sub(r"^\\k|^\(\?P|\W", "", text)
+                name = re.sub(r"^\\k|\W", "", text)
                 parts.append(_Backreference(name, captured.get(name, _Part())))
             case "repeat" if parts:
                 parts.append(_Repeat(parts.pop(), *_counts(text)))

@@ -11,11 +11,15 @@ from random import Random
 from typing import Any
 
 from jsonschema_rs import CanonicalSchema, canonical, canonicalize
+from jsonschema_rs.canonical.json import to_string
 
 from needle.inspection import Schema, map_children, transform, walk
 
 _ROOT = "needle-root"
 _REFERENCES = frozenset({"$ref", "$dynamicRef"})
+_NEARLY_ANYTHING = {"maxLength": 2**31}
+_SILENT = frozenset({"title", "description", "default", "examples", "deprecated", "$comment", "anyOf"})
+_LONG_FORM = 200_000
 _VARIANTS = 24
 _UNEVALUATED = ("unevaluatedItems", "unevaluatedProperties", "$dynamicRef", "$recursiveRef")
 _DEPENDENCIES = ("dependentRequired", "dependentSchemas", "dependencies")
@@ -51,22 +55,31 @@ def form_of(schema: Schema, draft: int | None = None) -> CanonicalSchema:
 
 def canonical_forms(schema: Schema) -> list[CanonicalSchema]:
     """Return the schema's canonical form or, where it has none, those of simpler schemas close to it."""
-    schema = transform(schema, _with_content_as_format)
-    if not _is_raw(form := form_of(schema)):
+    schema = transform(schema, lambda _, node: _keeping_properties(_with_content_as_format(node)))
+    if form := _workable_form(schema):
         return [form]
     evaluated = transform(schema, lambda _, node: without(node, *_UNEVALUATED))
-    if evaluated != schema and not _is_raw(form := form_of(evaluated)):
+    if evaluated != schema and (form := _workable_form(evaluated)):
         return [form]
     loosest = form_of(transform(evaluated, lambda _, node: without(node, *_LOGIC)))
     variants = list(_variants(evaluated, exact=True)) or list(_variants(evaluated, exact=False))
     return [*variants, loosest]
 
 
+def _workable_form(schema: Schema) -> CanonicalSchema | None:
+    """Return the canonical form, unless there is none or its list of cases is far longer than the schema."""
+    form = form_of(schema)
+    if form.kind == canonical.CanonicalKind.RAW:
+        return None
+    length = len(to_string(form.to_json_schema()))
+    return form if length < _LONG_FORM or length < 20 * len(to_string(schema)) else None
+
+
 def _variants(schema: Schema, *, exact: bool) -> Iterator[CanonicalSchema]:
     """Too many cases to list them all: settle each question of the schema by lot, a few times over."""
     for index in range(_VARIANTS):
         decide = partial(_decided, random=Random(index), share=index / _VARIANTS / 2, exact=exact)
-        if _is_raw(form := form_of(transform(schema, decide))):
+        if not (form := _workable_form(transform(schema, decide))):
             return
         yield form
 
@@ -94,7 +107,7 @@ def _decided(_: object, node: Schema, *, random: Random, share: float, exact: bo
     return without(node, *_LOGIC) | ({"allOf": parts} if parts else {})
 
 
-def _with_content_as_format(_: object, node: Schema) -> Schema:
+def _with_content_as_format(node: Schema) -> Schema:
     """The canonical form drops what only annotates, but a tool will decode these strings."""
     if node.get("contentEncoding") in ("base64", "base64url"):
         node["format"] = node["contentEncoding"]
@@ -103,9 +116,20 @@ def _with_content_as_format(_: object, node: Schema) -> Schema:
     return node
 
 
+def _keeping_properties(node: Schema) -> Schema:
+    """The canonical form forgets a property that takes anything, unless it has a rule, however slack."""
+    properties = node.get("properties", {})
+    slack = {name: _NEARLY_ANYTHING for name, schema in properties.items() if _takes_anything(schema)}
+    return node | {"properties": properties | slack} if slack else node
+
+
+def _takes_anything(schema: Schema | bool) -> bool:
+    if isinstance(schema, bool):
+        return schema
+    if "anyOf" in schema and not any(map(_takes_anything, schema["anyOf"])):
+        return False
+    return all(keyword in _SILENT or keyword.startswith("x-") for keyword in schema)
+
+
 def without(node: Schema, *keywords: str) -> Schema:
     return {keyword: held for keyword, held in node.items() if keyword not in keywords}
-
-
-def _is_raw(form: CanonicalSchema) -> bool:
-    return form.kind == canonical.CanonicalKind.RAW

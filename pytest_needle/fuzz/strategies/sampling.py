@@ -40,7 +40,7 @@ def sample(strategy: st.SearchStrategy[T], count: int, seed: int) -> list[T]:
     if isinstance(strategy, MakerStrategy):
         any(map(is_last, _made(strategy.maker, seed)))
     else:
-        _draw_until(is_last, strategy, examples=20 + 2 * count, seed=seed)
+        _draw_until(is_last, strategy, examples=50 + 2 * count, seed=seed)
     keys = list(found)[:count]
     # A maker starts with its simplest value. Hypothesis may not, when a filter turns that one down.
     kept = 1 if isinstance(strategy, MakerStrategy) else 0
@@ -63,8 +63,13 @@ class _Enough(BaseException):
 def _draw_until(
     is_last: Callable[[T], bool], strategy: st.SearchStrategy[T], examples: int, seed: int
 ) -> None:
+    # The engine does not count the examples that a filter turns down, and would try a thousand of them.
+    attempts = iter(range(examples))
+
     @st.composite
     def batches(draw: st.DrawFn) -> None:
+        if next(attempts, None) is None:
+            raise _Enough
         for _ in range(_VALUES_AN_EXAMPLE):
             if is_last(draw(strategy)):
                 raise _Enough

@@ -12,7 +12,7 @@ from jsonschema_rs.canonical import UnsatisfiableReason, find_unsatisfiable
 from needle.inspection import Path, Schema, format_path, validator, walk
 from pytest_needle.fuzz.strategies.building import UNSATISFIABLE, build
 from pytest_needle.fuzz.strategies.drawing import MakerStrategy
-from pytest_needle.fuzz.strategies.makers import CannotGenerate, Maker
+from pytest_needle.fuzz.strategies.makers import MAX_TRIES, CannotGenerate, Effort, Maker
 from pytest_needle.fuzz.strategies.preparing import standalone
 
 MAX_SCHEMA_DEPTH = 120
@@ -26,11 +26,11 @@ def values(schema: Schema | bool, root: Schema | None = None) -> SearchStrategy[
     return MakerStrategy(valid_maker(schema, root), "values(...)")
 
 
-def valid_maker(schema: Schema | bool, root: Schema | None = None) -> Maker:
+def valid_maker(schema: Schema | bool, root: Schema | None = None, *, tries: int = MAX_TRIES) -> Maker:
     node: Schema = schema if isinstance(schema, dict) else {"allOf": [schema]}
     with _explained():
         _check_depth(node)
-        maker = build(whole := standalone(node, root or node))
+        maker = build(whole := standalone(node, root or node), Effort(tries))
     if obstacle := maker.extent.obstacle:
         detail = _contradiction(whole) if obstacle == UNSATISFIABLE else ""
         raise _cannot_generate(obstacle + detail, maker.extent.path)
@@ -77,6 +77,8 @@ def _contradiction(schema: Schema) -> str:
         return ": it forbids what it requires, or requires itself without end"
     pointer = max(sorted(named), key=lambda pointer: pointer.count("/"))
     reason = reasons[pointer]
-    causes = reason.causes if isinstance(reason, UnsatisfiableReason.Conflict) else [reason.cause]
+    causes = (
+        [reason.cause] if isinstance(reason, UnsatisfiableReason.Empty) else getattr(reason, "causes", ())
+    )
     keywords = dict.fromkeys(keyword for cause in causes for keyword in cause.keywords)
     return f": see {', '.join(keywords) or 'the schema'} at {'#' + pointer!a}"
