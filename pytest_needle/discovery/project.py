@@ -138,8 +138,9 @@ class Project:
             )
         if len(advice) == 1:
             advice.append(
-                "Mark functions with needle's @tool, or name a list of plain functions, a server or its factory, "
-                f"as in --needle-tools={label}:TOOLS. Tests, migrations and __main__ are not scanned."
+                "Mark functions with needle's @tool, or name a list of plain functions, a server or its "
+                f"factory, as in --needle-tools={label}:TOOLS. "
+                "Tests, migrations and __main__ are not scanned."
             )
         return "\n".join(advice)
 

@@ -161,7 +161,7 @@ def test_a_refusal_is_not_taken_for_its_cause(shop, flavour):
     reply = shop.call(divide, total=-1, parts=1)
     assert str(reply.exception) == "total must not be negative"
     assert isinstance(reply.exception, divide.refusals) == (flavour.framework != "smolagents")
-    assert reply.hidden == (flavour.framework == "openai-agents")
+    assert not reply.hidden or flavour.framework == "openai-agents"
 
 
 def test_rejected_arguments_are_told_from_a_validation_error_in_the_tool(shop):

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from pytest_needle.records import Reply
+from pytest_needle.records import CannotCall, Reply
 
 pytest.importorskip("fastmcp")
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -85,3 +85,26 @@ def test_a_tool_that_is_on_no_server(project):
         TOOLS = [Tool.from_function(invert)]
     """
     assert project.call(project.module(source)["invert"], n=2) == Reply(0.5)
+
+
+def test_a_tool_that_needs_an_http_request_is_no_crash(project):
+    source = """
+        from fastmcp import FastMCP
+        from fastmcp.server.dependencies import get_http_request
+        server = FastMCP()
+        @server.tool
+        def address() -> str: return get_http_request().client.host
+    """
+    with pytest.raises(CannotCall, match="reads the HTTP request"):
+        project.call(project.module(source)["address"])
+
+
+def test_a_users_module_with_the_name_of_a_library_is_still_the_users(project):
+    source = """
+        from fastmcp import FastMCP
+        server = FastMCP()
+        @server.tool
+        def refuse() -> str: raise ValueError("no") from KeyError()
+    """
+    refuse = project.write({"turtle.py": source}).tools("turtle")["refuse"]
+    assert type(project.call(refuse).exception) is ValueError

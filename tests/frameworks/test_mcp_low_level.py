@@ -6,7 +6,8 @@ import pytest
 from pytest_needle.records import Reply
 
 pytest.importorskip("mcp")
-IS_FIRST = metadata.version("mcp").startswith("1.")
+VERSION = tuple(map(int, metadata.version("mcp").split(".")[:2]))
+IS_EARLY, IS_FIRST = VERSION < (1, 19), VERSION < (2, 0)
 
 COMMON = """
 from mcp import types
@@ -56,7 +57,20 @@ def build():
         return answer(params.name, params.arguments)
     return Server("shop", on_list_tools=lambda _, params: list_page(params.cursor), on_call_tool=dispatch)
 """
-SOURCE = COMMON + (FIRST if IS_FIRST else SECOND)
+# Before 1.19 a handler could not return a whole result.
+EARLY = """
+def build():
+    server = Server("shop")
+    @server.list_tools()
+    async def list_tools():
+        return TOOLS
+    @server.call_tool()
+    async def dispatch(name, arguments):
+        result = answer(name, arguments)
+        return result.content, result.structuredContent
+    return server
+"""
+SOURCE = COMMON + (EARLY if IS_EARLY else FIRST if IS_FIRST else SECOND)
 
 
 @pytest.mark.parametrize("target", ["app", "app:server", "app:build", "app:serve", "app:main"])
@@ -70,7 +84,7 @@ def test_every_page_is_listed_and_each_tool_can_be_called(project, target):
 def test_failures(project):
     tools = project.module(SOURCE + "server = build()")
     assert type(project.call(tools["invert"], n=0).exception) is ZeroDivisionError
-    assert project.call(tools["refuse"]) == Reply("no", is_error=True)
+    assert project.call(tools["refuse"]) == Reply("no", is_error=not IS_EARLY)
     # Version 2 validates nothing.
     assert bool(project.call(tools["invert"], n="x").rejected) == IS_FIRST
 
@@ -78,12 +92,13 @@ def test_failures(project):
 def test_results_are_checked_against_the_output_schema(project):
     echo = project.module(SOURCE + "server = build()")["echo"]
     assert project.call(echo, n=1) == Reply({"n": 1})
-    assert project.call(echo, n="x").bad_result.startswith("the result breaks the output schema at n: ")
-    assert "no structured content" in project.call(echo).bad_result
+    assert "is not of type" in project.call(echo, n="x").bad_result
+    assert "no structured " in project.call(echo).bad_result
 
 
 def test_a_listing_that_fails_is_an_error_with_the_users_line(project):
     source = SOURCE.replace("start = int(cursor or 0)", "start = 1 / 0") + "server = build()"
+    source = source.replace("return TOOLS", "start = 1 / 0")
     message = project.write({"app.py": source}).error("app")
     assert message.startswith("cannot read the tools in app:server: the server did not list its tools:")
     assert "start = 1 / 0" in message

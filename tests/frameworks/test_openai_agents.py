@@ -1,8 +1,12 @@
+import asyncio
+import sys
+from importlib import metadata
+
 import pytest
 
 from pytest_needle.records import CannotCall, Reply
 
-pytest.importorskip("agents.tool_context")
+tool_context = pytest.importorskip("agents.tool_context")
 
 
 def test_the_tools_of_an_agent_and_of_the_agents_that_it_uses(project):
@@ -24,19 +28,27 @@ def test_the_tools_of_an_agent_and_of_the_agents_that_it_uses(project):
     """
     tools = project.write({"app.py": source}).tools("app:agent")
     values = {name: project.call(tool).value for name, tool in tools.items()}
-    assert values == {"one": 1, "two": 2, "raw": "{}", "three": 3, "four": 4}
+    # Early versions keep no link from a tool or a handoff back to its agent.
+    linked = {"two": 2, "four": 4} if "_agent_ref" in sys.modules["agents"].Handoff.__annotations__ else {}
+    assert values == {"one": 1, "raw": "{}", "three": 3, **linked}
+    assert linked or metadata.version("openai-agents").startswith("0.4.")
 
 
-def test_the_text_of_an_exception_is_hidden_unless_the_user_passes_it_on(project):
+def test_whether_the_model_gets_the_text_of_an_exception(project):
     source = """
         from agents import function_tool
         @function_tool
         def stock(): raise ValueError("why")
         @function_tool(failure_error_function=lambda context, error: str(error))
         def told(): raise ValueError("why")
+        @function_tool(failure_error_function=None)
+        def raised(): raise ValueError("why")
     """
     replies = [project.call(tool) for tool in project.module(source).values()]
-    assert [(str(reply.exception), reply.hidden) for reply in replies] == [("why", True), ("why", False)]
+    context = tool_context.ToolContext(None, tool_name="stock", tool_call_id="1", tool_arguments="{}")
+    sent = asyncio.run(sys.modules["app"].stock.on_invoke_tool(context, "{}"))
+    assert [str(reply.exception) for reply in replies] == ["why"] * 3
+    assert [reply.hidden for reply in replies] == ["why" not in sent, False, True]
 
 
 def test_the_context_is_needed_only_when_it_is_used(project):

@@ -82,8 +82,9 @@ def test_a_tool_is_tested_once_as_its_agent_offers_it(project):
 
 def test_results(project):
     source = """
-        from pydantic_ai import Agent, ToolReturn
-        agent = Agent()
+        from pydantic_ai import Agent, DeferredToolRequests
+        from pydantic_ai.messages import ToolReturn
+        agent = Agent(output_type=[str, DeferredToolRequests])
         @agent.tool_plain(requires_approval=True)
         def give(what: str):
             return {"rich": ToolReturn(return_value=[1]), "object": object()}[what]

@@ -198,6 +198,11 @@ def _failure(session: Session, text: str) -> Reply:
     if session.raised is None or session.was_sampled:
         return Reply(from_text(text), is_error=True)
     error = original(session.raised)
+    if str(error).startswith("No active HTTP request"):
+        raise CannotCall(
+            "reads the HTTP request, and is called here as over stdio. "
+            "Patch `get_http_request` in its module with an autouse fixture."
+        )
     return failure(error, hidden=str(error) not in text, rejections=["fastmcp.ValidationError"])
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import copy
 import functools
 import importlib
+import inspect
 import json
 import sys
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ from pytest_needle.discovery.adapters.supplies import Supplies
 from pytest_needle.records import Arguments, Caller, Reply, ToolUnderTest
 from pytest_needle.runtime import Runtime
 
-OPENAI_AGENTS = Framework("openai-agents", "openai-agents", (0, 10), 0)
+OPENAI_AGENTS = Framework("openai-agents", "openai-agents", (0, 4), 0)
 
 
 def read(obj: Any) -> Iterable[object] | None:
@@ -30,9 +30,10 @@ def read(obj: Any) -> Iterable[object] | None:
         return [reference()] if reference else []
     if not is_a(obj, "agents.FunctionTool"):
         return None
-    # An agent that serves as a tool calls a model, but its own tools can be tested.
-    agent = getattr(obj, "_agent_instance", None)
-    return [agent or _found(obj)]
+    if str(getattr(_function_of(obj), "__module__", "")).startswith("agents."):
+        # The SDK's own. An agent that serves as a tool calls a model, but its own tools can be tested.
+        return [getattr(obj, "_agent_instance", None)]
+    return [_found(obj)]
 
 
 def _found(source: Any) -> Found:
@@ -51,35 +52,50 @@ def _found(source: Any) -> Found:
     return Found(tool, (tool.framework, tool.name, id(function)))
 
 
+def _enclosed(function: Any) -> dict[str, Any]:
+    return dict(inspect.getclosurevars(function).nonlocals) if inspect.isfunction(function) else {}
+
+
+def _raising(tool: Any) -> Any:
+    """Return what a tool runs before any exception is made into a stock sentence."""
+    invoke = tool.on_invoke_tool
+    # Early versions keep it in a closure. A tool made by hand has no such step.
+    return getattr(invoke, "_invoke_tool_impl", None) or _enclosed(invoke).get("_on_invoke_tool_impl", invoke)
+
+
 def _function_of(tool: Any) -> Any:
-    if wrapped := getattr(tool, "__wrapped__", None):
-        return wrapped
-    # Older versions keep the function only in a closure. A tool made by hand has none.
-    invoke = getattr(tool.on_invoke_tool, "_invoke_tool_impl", tool.on_invoke_tool)
-    cells = dict(
-        zip(
-            getattr(getattr(invoke, "__code__", None), "co_freevars", ()),
-            getattr(invoke, "__closure__", None) or (),
-            strict=True,
-        )
+    invoke = _raising(tool)
+    return getattr(tool, "__wrapped__", None) or _enclosed(invoke).get("the_func", invoke)
+
+
+def _hides_errors(tool: Any) -> bool:
+    """Whether the model gets none of an exception's text. The default for that changed between versions."""
+    default = importlib.import_module("agents.tool").default_tool_error_function
+    if (
+        getattr(tool, "_use_default_failure_error_function", False)
+        and _raising(tool) is not tool.on_invoke_tool
+    ):
+        describe = default
+    else:
+        enclosed = _enclosed(tool.on_invoke_tool).get("failure_error_function")
+        describe = getattr(tool, "_failure_error_function", enclosed)
+    return describe is None or (
+        describe is default and "the reason" not in default(None, Exception("the reason"))
     )
-    return cells["the_func"].cell_contents if "the_func" in cells else invoke
 
 
-def _connect(source: Any, runtime: Runtime) -> Caller:
+def _connect(tool: Any, runtime: Runtime) -> Caller:
     keep_quiet(runtime)
-    # The copy raises where the original would return a stock sentence.
-    tool = copy.copy(source)
-    importlib.import_module("agents.tool").set_function_tool_failure_error_function(tool, None)
-    is_hidden = source._use_default_failure_error_function or source._failure_error_function is None
+    invoke, is_hidden = _raising(tool), _hides_errors(tool)
     supplies = Supplies(runtime, tool.name)
     tool_context = importlib.import_module("agents.tool_context").ToolContext
     fields = {"context": supplies.get("context"), "tool_name": tool.name, "tool_call_id": "call_needle"}
 
     def call(arguments: Arguments) -> Reply:
         text = json.dumps(arguments)
+        context = tool_context(**fields, tool_arguments=text)
         try:
-            value = runtime.run(tool.on_invoke_tool(tool_context(**fields, tool_arguments=text), text))
+            value = runtime.run(invoke(context, text))
         except (Exception, SystemExit) as error:
             rejections = ["agents.ModelBehaviorError"]
             return supplies.checked(failure(original(error), hidden=is_hidden, rejections=rejections))

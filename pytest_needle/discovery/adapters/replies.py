@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import re
 import sys
 import traceback
 from collections.abc import Iterable
+from pathlib import Path
 from types import FrameType
 from typing import Any
 
 from needle.inspection import ResultError, encode
 from pytest_needle.discovery.adapters.protocol import is_a
+from pytest_needle.discovery.modules import is_installed
 from pytest_needle.records import Reply
 
 # The packages between needle and the user's code.
 _PLUMBING = frozenset(
-    {"pytest_needle", "pydantic", "pydantic_core", "anyio", "opentelemetry", "mcp", "mcp_types", "fastmcp"}
+    {"pydantic", "pydantic_core", "anyio", "opentelemetry", "mcp", "mcp_types", "fastmcp"}
     | {"langchain_core", "langgraph", "agents", "pydantic_ai", "smolagents"}
     | sys.stdlib_module_names
 )
@@ -24,7 +27,15 @@ _HANDLES_RESULTS = re.compile(r"convert_|Result\.|_output|serializ", re.IGNORECA
 
 
 def is_users(frame: FrameType) -> bool:
-    return str(frame.f_globals.get("__name__")).partition(".")[0] not in _PLUMBING
+    return not _is_plumbing(str(frame.f_globals.get("__name__")), frame.f_code.co_filename)
+
+
+@functools.lru_cache(maxsize=1024)
+def _is_plumbing(module: str, file: str) -> bool:
+    package = module.partition(".")[0]
+    # The user's own package may be called `agents` or `calendar`.
+    is_library = file.startswith("<") or is_installed(Path(file))
+    return package == "pytest_needle" or (package in _PLUMBING and is_library)
 
 
 def _frames(error: BaseException) -> list[FrameType]:
