@@ -61,7 +61,7 @@ def read_versioned(path: Path, version: int) -> dict[str, Any]:
     except ValueError as error:
         raise StorageError(f"{path} {error}") from None
     found = data.pop("version", None) if isinstance(data, dict) else None
-    if type(found) is not int or found < 1:
+    if isinstance(found, bool) or not isinstance(found, int | float) or not found >= 1:
         raise StorageError(f'{path} is not one of needle\'s files: it has no "version" number')
     if found > version:
         raise NewerFormat(

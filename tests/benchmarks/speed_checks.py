@@ -15,7 +15,7 @@ from pytest_needle.discovery.definitions import from_document
 
 TOOL = '''
 @tool
-def search_{n}(query: str, limit: int = Field(10, ge=1, le={n} + 10), tags: list[str] | None = None) -> list[str]:
+def search_{n}(query: str, limit: int = Field(10, le={n} + 10), tags: list[str] | None = None) -> list[str]:
     """Search shelf {n}.
 
     Args:

@@ -1,35 +1,36 @@
-"""The named rules of the `schema` check."""
+"""The named rules of the `schema` check, each with its severity. docs/checks.md says what they mean."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
 from needle.inspection import Path
-from pytest_needle.checks.rules import Rule
+from pytest_needle.records import Severity
 
-RULES = MappingProxyType(
+RULES: Mapping[str, Severity] = MappingProxyType(
     {
-        "not-json": Rule("error", "The definition holds a value that JSON cannot carry."),
-        "too-large": Rule("error", "The schema is past one of the limits."),
-        "invalid-schema": Rule("error", "The schema is not valid in its dialect of JSON Schema."),
-        "root-not-object": Rule("error", "The parameters are not described as an object."),
-        "dangling-ref": Rule("error", "A `$ref` leads to no schema in the document."),
-        "bad-regex": Rule("error", "A pattern does not compile."),
-        "unsatisfiable": Rule("error", "No value fits the schema, or one part of it."),
-        "bad-default": Rule("error", "A default breaks its own schema."),
-        "bad-example": Rule("error", "An example breaks its own schema."),
-        "bad-enum": Rule("error", "An enum member breaks its own schema."),
-        "unknown-required": Rule("error", "`required` names no property."),
-        "signature-mismatch": Rule("error", "The schema and the function list different parameters."),
-        "unsupported-type": Rule("error", "A parameter's type has no schema and fell back to `string`."),
-        "duplicate-name": Rule("error", "Two tools that a model is sent together have one name."),
-        "no-description": Rule("warning", "The tool has no description, or its docstring skips a parameter."),
-        "untyped-parameter": Rule("warning", "A parameter has no type."),
-        "phantom-parameter": Rule("warning", "The docstring describes a parameter that does not exist."),
-        "array-without-items": Rule("warning", "An array does not say what it holds."),
-        "python-regex": Rule("warning", "A pattern compiles in Python but not in JSON Schema."),
-        "media-type": Rule("warning", "A `type` is `image` or `audio`, which JSON cannot carry."),
+        "not-json": "error",
+        "too-large": "error",
+        "invalid-schema": "error",
+        "root-not-object": "error",
+        "dangling-ref": "error",
+        "bad-regex": "error",
+        "unsatisfiable": "error",
+        "bad-default": "error",
+        "bad-example": "error",
+        "bad-enum": "error",
+        "unknown-required": "error",
+        "signature-mismatch": "error",
+        "unsupported-type": "error",
+        "duplicate-name": "error",
+        "no-description": "warning",
+        "untyped-parameter": "warning",
+        "phantom-parameter": "warning",
+        "array-without-items": "warning",
+        "python-regex": "warning",
+        "media-type": "warning",
     }
 )
 
@@ -44,4 +45,4 @@ class Problem(NamedTuple):
 
     @property
     def is_error(self) -> bool:
-        return RULES[self.rule].severity == "error"
+        return RULES[self.rule] == "error"

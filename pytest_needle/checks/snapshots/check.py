@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
 
-from pytest_needle.checks.rules import Rule, show
+from pytest_needle.checks.showing import show
 from pytest_needle.checks.snapshots import contents
 from pytest_needle.checks.snapshots.changes import changes
 from pytest_needle.checks.snapshots.contents import NotJson, Snapshot, Source
@@ -19,16 +19,7 @@ from pytest_needle.checks.snapshots.filing import Shelf, listing
 from pytest_needle.records import Finding, ToolUnderTest
 from pytest_needle.storage import NewerFormat, StorageError, file_name
 
-RULES = MappingProxyType(
-    {
-        "breaking": Rule("error", "A caller that worked with the snapshot may now fail."),
-        "compatible": Rule("error", "The definition changed, and every earlier call is still valid."),
-        "wording": Rule("error", "Only text that describes the tool changed."),
-        "missing": Rule("error", "A tool has no snapshot."),
-        "stale": Rule("error", "A snapshot's tool is gone."),
-        "damaged": Rule("error", "A snapshot file cannot be read or written."),
-    }
-)
+RULES = ("breaking", "compatible", "wording", "missing", "stale", "damaged")
 # A test's second call of the fixture has the id "NODEID#2".
 _LATER_CALL = re.compile(r"#\d+$")
 

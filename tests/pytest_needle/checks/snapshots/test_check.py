@@ -293,6 +293,6 @@ def test_any_edit_of_a_file_gives_findings_and_an_update_mends_it(project, data)
         held = data.draw(st.sampled_from(inner))
     held[data.draw(KEYS)] = data.draw(JUNK)
     project.find.write_text(json.dumps(stored))
-    assert set(project.rules(tool)) <= RULES.keys() - {"missing", "stale"}
+    assert set(project.rules(tool)) <= set(RULES) - {"missing", "stale"}
     project.update(tool)
     assert project.run(tool) == []

@@ -1,20 +1,12 @@
-"""What a named rule is, and how a check's messages show the user's data."""
+"""How a check's messages show the user's data."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from typing import NamedTuple
-
-from pytest_needle.records import Severity
 
 _LONGEST_VALUE = 80
 _LONGEST_LIST = 6
-
-
-class Rule(NamedTuple):
-    severity: Severity
-    summary: str
 
 
 def show(value: object) -> str:
