@@ -86,7 +86,7 @@ def _run(
 def _writable(kwargs: dict[str, Any]) -> tuple[Path, ...]:
     folders = [Path(kwargs[name]) for name in ("tmp_path", "tmpdir") if name in kwargs]
     if configuration := sys.modules.get("hypothesis.configuration"):
-        # Asking fixes where Hypothesis keeps its examples, which would otherwise follow the worker into scratch.
+        # Asking fixes where Hypothesis keeps its examples, or they would follow the worker into scratch.
         storage = configuration.storage_directory()
         folders.append(Path(getattr(storage, "path", storage)))
         os.makedirs(folders[-1], exist_ok=True)

@@ -16,14 +16,14 @@ NO_FORK = (
 _WORDS = {"write": "files", "network": "network", "program": "programs", "signal": "signals"}
 _DRIVERS_BY_KIND = {
     "network": (
-        "MySQLdb _mysql_connector adbc_driver_manager aerospike apache_iggy asyncpg awscrt cassandra clickhouse_connect "
-        "confluent_kafka couchbase curl_cffi cx_Oracle deltalake duckdb gevent grpc hf_xet ibm_db lance lancedb ldap "
-        "libsql mariadb obstore oracledb primp psycopg psycopg2 pyarrow._s3fs pycares pycurl pygit2 pylibmc pymssql "
-        "pyodbc rnet ssh2 temporalio uvloop zmq"
+        "MySQLdb _mysql_connector adbc_driver_manager aerospike awscrt confluent_kafka couchbase "
+        "curl_cffi cx_Oracle deltalake duckdb grpc hf_xet ibm_db lance lancedb ldap libsql mariadb "
+        "obstore oracledb primp psycopg psycopg2 pyarrow._s3fs pycares pycurl pygit2 pylibmc pymssql "
+        "pyodbc rnet temporalio uvloop zmq"
     ),
     "write": (
-        "adbc_driver_manager apsw chromadb cv2 deltalake duckdb faiss h5py lance lancedb libsql lmdb netCDF4 osgeo "
-        "plyvel polars pyarrow pygit2 pymupdf rocksdict tables tantivy"
+        "_dbm _gdbm adbc_driver_manager apsw chromadb cv2 deltalake duckdb faiss h5py lance lancedb "
+        "libsql lmdb netCDF4 osgeo plyvel polars pyarrow pygit2 pymupdf rocksdict tables tantivy"
     ),
     "program": "uvloop",
 }
@@ -59,7 +59,10 @@ def obstacle(policy: Policy) -> str | None:
     if not can_fork():
         return NO_FORK
     if not isinstance(os, ModuleType):
-        return "the file system is faked, so no scratch folder can be made. Tools get one anyway: leave pyfakefs out of tests marked needle_fuzz"
+        return (
+            "the file system is faked, so no scratch folder can be made. "
+            "Fuzzed tools cannot change real files anyway: leave pyfakefs out of tests marked needle_fuzz"
+        )
     enforced = kernel.support().enforced(policy)
     gaps: dict[str, list[str]] = {}
     for kind, drivers in _DRIVERS_BY_KIND.items():
@@ -72,6 +75,6 @@ def obstacle(policy: Policy) -> str | None:
     entries = ", ".join(f'"driver:{driver}"' for driver in sorted(gaps))
     return (
         f"native code is loaded that this machine's kernel cannot confine: {loaded}. "
-        "Fuzz on Linux 5.13 or later; or, if it is mocked or can reach nothing of value, add to [tool.needle]:\n"
-        f"allow = [{entries}]"
+        "Fuzz on Linux 5.13 or later; or, if it is mocked or can reach nothing of value, "
+        f"add to [tool.needle]:\nallow = [{entries}]"
     )

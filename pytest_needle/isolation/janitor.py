@@ -15,7 +15,8 @@ from contextlib import suppress
 from functools import cache
 
 # Bound now, since a user's fixture may have mocked them by the time they are needed.
-from os import chmod, getpid, kill, lstat, rmdir, scandir, unlink, write
+from os import chmod, getpid, kill, lstat, makedirs, rmdir, scandir, unlink, write
+from os.path import isdir
 
 
 class Janitor:
@@ -26,7 +27,6 @@ class Janitor:
         """Holds all scratch folders of this process."""
         self.lasting = os.path.join(self.folder, "lasting")
         """Holds the scratch of guarded code that ran in this process, whose objects may still use it."""
-        os.mkdir(self.lasting)
         self._owner = getpid()
         self._pid = self._spawn() if hasattr(os, "posix_spawn") else None
         atexit.register(self._dismiss)
@@ -70,7 +70,11 @@ class Janitor:
 
 
 def janitor() -> Janitor:
-    return _janitor_of(getpid())
+    found = _janitor_of(getpid())
+    for folder in (found.folder, found.lasting):  # A fixture may have cleared the temporary folder.
+        if not isdir(folder):
+            makedirs(folder, 0o700)
+    return found
 
 
 @cache

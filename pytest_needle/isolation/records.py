@@ -24,7 +24,7 @@ class Attempt(NamedTuple):
 
 
 class Death(NamedTuple):
-    """Why a call never returned. `waiting` is no fault: it was given up in a wait that is not the tool's doing."""
+    """Why a call never returned. `waiting` is no fault: it was given up in a wait that may be sound."""
 
     kind: Literal["hang", "died", "waiting"]
     reason: str

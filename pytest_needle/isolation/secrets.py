@@ -12,7 +12,8 @@ from urllib.parse import quote, quote_plus, unquote
 
 _SECRET_NAME = re.compile(
     r"SECRET|PASSW|PASSPHRASE|CREDENTIAL|WEBHOOK|CONNECTION_?STRING"
-    r"|(KEY|TOKEN|_PWD)S?(?![A-Z])|(?<![A-Z])(PASS|PW|PAT|AUTH|AUTHORIZATION|BEARER|COOKIE|DSN|JWT|SALT)(?![A-Z])",
+    r"|(KEY|TOKEN|_PWD)S?(?![A-Z])"
+    r"|(?<![A-Z])(PASS|PW|PAT|AUTH|AUTHORIZATION|BEARER|COOKIE|DSN|JWT|SALT)(?![A-Z])",
     re.IGNORECASE,
 )
 _SETTING_NAME = re.compile(

@@ -1,4 +1,4 @@
-"""The few process primitives that the worker needs, taken from below where fixtures and plugins put their mocks."""
+"""The worker's few primitives, taken from below where fixtures and plugins put their mocks."""
 
 from __future__ import annotations
 
@@ -17,14 +17,14 @@ _clock = getattr(time, "clock_gettime", None)
 
 
 def now() -> float:
-    """Return real seconds, the same in parent and worker, whatever has frozen or advanced `time.monotonic`."""
+    """Return real seconds, the same in parent and worker, whatever was done to `time.monotonic`."""
     assert _clock is not None
     return float(_clock(time.CLOCK_MONOTONIC))
 
 
 def fork_quietly() -> int:
     with warnings.catch_warnings():
-        # Python 3.12 warns when there are threads, as there are under xdist. A worker that deadlocks is killed.
+        # Python 3.12 warns when there are threads, as under xdist. A worker that deadlocks is killed.
         warnings.simplefilter("ignore", DeprecationWarning)
         return posix.fork()
 

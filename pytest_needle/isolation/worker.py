@@ -19,9 +19,9 @@ if TYPE_CHECKING or os.name == "posix":
 class Worker:
     """Answers requests with a handler that lives in a fork of this process.
 
-    `start()` returns a context manager, which is entered in the fork, under the guard, and gives the handler. A
-    MemoryError or SystemExit that leaves the handler is a death. Any other exception that leaves it, or `start`, is
-    raised again from `run`. With `real_time`, no sleep is skipped.
+    `start()` returns a context manager, which is entered in the fork, under the guard, and gives the
+    handler. A MemoryError or SystemExit that leaves the handler is a death. Any other exception that leaves
+    it, or `start`, is raised again from `run`. With `real_time`, no sleep is skipped.
     """
 
     def __init__(self, start: Start, policy: Policy, *, real_time: bool = False) -> None:
@@ -48,8 +48,9 @@ class Worker:
     def run(self, requests: Sequence[Any], timeout: float = 2.0, limit: float | None = None) -> list[Answer]:
         """Return an answer for each request, in order.
 
-        It stops after a death, which is then the last answer, and after the call in which `limit` seconds for the
-        whole batch ran out. `timeout` is for each call, and does not count time spent waiting for a processor.
+        It stops after a death, which is then the last answer, and after the call in which `limit` seconds
+        for the whole batch ran out. `timeout` is for each call, and does not count time spent waiting for a
+        processor.
         """
         if not requests:
             return []

@@ -5,7 +5,7 @@ import tempfile
 from contextlib import nullcontext
 from pathlib import Path
 
-import hypothesis.strategies  # noqa: F401 - a fork costs more the more is loaded, so load what a real run does
+import hypothesis.strategies  # noqa: F401 - a fork costs more when more is loaded, as in a real run
 import pytest  # noqa: F401
 from measure import Ratio, best_of
 

@@ -17,7 +17,7 @@ _PRIMITIVE_MODULES = ("posix", "nt")
 
 
 def find_aliases(*functions: Function) -> Aliases:
-    """Return each namespace and name that holds one of the functions. Call it before a fork: there it is slow."""
+    """Return each namespace and name that holds one of the functions. It is slow in a fresh fork."""
     modules = tuple(module for module in sys.modules.copy().values() if type(module) is ModuleType)
     places = _places(functions, modules)
     held = ((namespace, name, namespace.get(name)) for namespace, name in places)
@@ -28,7 +28,7 @@ def find_aliases(*functions: Function) -> Aliases:
 def _places(
     functions: tuple[Function, ...], modules: tuple[ModuleType, ...]
 ) -> list[tuple[dict[str, Any], str]]:
-    """Search once for each set of loaded modules. A function's own name counts too: a mock may be there now."""
+    """Search once for each set of loaded modules. A function's own name counts: it may be mocked now."""
     names = {function.__name__ for function in functions}
     return [
         (namespace, name)
@@ -45,7 +45,7 @@ def _is_among(value: Any, functions: tuple[Function, ...]) -> TypeGuard[Function
 
 
 def replace(aliases: Aliases, stand_ins: Mapping[Function, Function]) -> None:
-    """Put the stand-ins in place. They should be bound methods, which a class that keeps one does not rebind."""
+    """Put the stand-ins in place. No plain functions: a class that kept one would make it a method."""
     for namespace, name, original in aliases:
         if original in stand_ins:
             namespace[name] = stand_ins[original]

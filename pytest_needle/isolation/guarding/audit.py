@@ -26,7 +26,7 @@ from pytest_needle.isolation.records import Attempt
 
 Judge: TypeAlias = Callable[..., Attempt | None]
 
-# For each event, the paths that it changes: the path's position, its folder descriptor's position, the change.
+# For each event, the paths that it changes: the positions of path and folder descriptor, and the change.
 _FILE_EVENTS: dict[str, tuple[tuple[int, int | None, Change], ...]] = {
     "os.chflags": ((0, None, Change.METADATA),),
     "os.chmod": ((0, 2, Change.METADATA),),
@@ -235,7 +235,7 @@ def _audited_early(name: str) -> Function:
 
 @cache
 def _listeners() -> dict[str, Callable[[str, tuple[Any, ...]], None]]:
-    """Return the table that the process's one hook serves. A hook can never be removed, so it is emptied instead."""
+    """Return the table that the process's one hook serves. A hook cannot be removed; this is emptied."""
     listeners: dict[str, Callable[[str, tuple[Any, ...]], None]] = {}
 
     def hook(event: str, args: tuple[Any, ...]) -> None:

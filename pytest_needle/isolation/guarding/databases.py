@@ -1,4 +1,4 @@
-"""SQLite databases outside scratch: they can be read, and a statement that would change one is stopped and named.
+"""SQLite databases outside scratch: they can be read, and a statement that would change one is stopped.
 
 SQLite opens a file for writing even to read it, and from native code, so the rule for files would not do.
 """
@@ -92,7 +92,7 @@ class Databases:
             files = _column(connection, "pragma database_list", 2)
             attempt = next(filter(None, map(self.judge, files)), None)
             if attempt:
-                # Its file is now open for reading only, so this fails before there is a statement to authorize.
+                # Its file is now read-only, so taking the lock fails before any change is authorized.
                 Connection.set_trace_callback(
                     connection, lambda sql: self._record(attempt) if _LOCKS_TO_WRITE.match(sql) else None
                 )

@@ -1,4 +1,4 @@
-"""Cutting the worker off from what was opened before the fork, which neither layer of the guard would see again.
+"""Cutting the worker off from what was opened before the fork, which neither layer would see again.
 
 Each descriptor keeps its number, so the objects that hold it go on working, but it leads somewhere harmless.
 """
@@ -45,7 +45,7 @@ class Inheritance:
                 sqlite3.Cursor(connection).execute("select count(*) from sqlite_master").fetchall()
         self._has_mappings = any(self._shared_mappings())
         self.dead_ends: dict[int, Attempt] = {}
-        """In the worker: descriptors that turn readable when a tool sends through an inherited pipe or socket."""
+        """In the worker: each turns readable when a tool sends through an inherited pipe or socket."""
 
     def cut(self, spare: Collection[int]) -> None:
         if self._has_mappings:
@@ -205,7 +205,7 @@ def _addresses(number: int) -> tuple[object, int | None]:
 
 
 def _own_pairs(opened: dict[int, os.stat_result]) -> list[tuple[int, int]]:
-    """Find the pipes and socket pairs of which both ends are here, such as the one that wakes an event loop."""
+    """Find the pipes and socket pairs that have both ends here, such as an event loop's."""
     readers: dict[int, int] = {}
     writers: dict[int, int] = {}
     sockets: dict[int, int] = {}

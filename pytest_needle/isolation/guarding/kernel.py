@@ -1,6 +1,6 @@
-"""The layer that also holds native code, on Linux: Landlock for files, and seccomp for all that Landlock misses.
+"""The layer that also holds native code, on Linux: Landlock for files, and seccomp for what it misses.
 
-The seccomp filter hands each doubtful system call to the parent, which judges and names it (see `supervisor`).
+The seccomp filter hands each doubtful system call to the parent, whose `supervisor` judges and names it.
 Where the kernel cannot do that, the filter refuses such calls outright.
 """
 
@@ -69,7 +69,7 @@ def support() -> Support:
     import landlockpy
     import seccompy
 
-    # Both libraries would start `ldconfig` to find libc: slow, and perhaps mocked. Without a name they use the loaded one.
+    # Both would start `ldconfig` to find libc: slow, and perhaps mocked. Unaided, they use the loaded one.
     find_library, ctypes.util.find_library = ctypes.util.find_library, lambda name: None
     landlock, seccomp, supervision = 0, False, False
     try:
@@ -85,7 +85,7 @@ def support() -> Support:
 
 
 def _can_supervise() -> bool:
-    """Try it: a container may hold the one listener that a process can have, or forbid reading a child's memory."""
+    """Try it: a container may hold a process's one listener, or forbid reading a child's memory."""
     program = _supervised_filter()
     ours, theirs = socket_pair()
     pid = fork_quietly()

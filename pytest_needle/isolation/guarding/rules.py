@@ -1,4 +1,4 @@
-"""The one judge of what a tool may do. Both layers ask it; each method returns the Attempt to stop, or None."""
+"""The one judge of what a tool may do, for both layers. Each method returns the Attempt to stop, or None."""
 
 from __future__ import annotations
 

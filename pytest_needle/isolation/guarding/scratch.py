@@ -1,7 +1,7 @@
 """The folders that a tool may change: its current folder, its home and its temporary folder.
 
-The current folder mirrors the project with links, so relative paths can be read. A link gives way to a private copy
-just before anything is written through it.
+The current folder mirrors the project with links, so relative paths can be read. A link gives way to a
+private copy just before anything is written through it.
 """
 
 from __future__ import annotations
@@ -61,7 +61,7 @@ class Scratch:
                     symlink(join(source, name), join(folder, name))
 
     def used(self) -> list[str]:
-        """Return the folders that have changed. Each starts with links at most, so any change shows at its top."""
+        """Return the folders that have changed. Each starts with only links, so a change shows at its top."""
         return [folder for folder in self.folders if not exists(folder) or stat(folder).st_mtime]
 
     def reset(self) -> None:

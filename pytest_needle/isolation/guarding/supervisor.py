@@ -32,7 +32,7 @@ _INCIDENTAL = re.compile(r"/proc/.*/comm|.*/libuuid/clock.*")
 
 class Supervisor:
     def __init__(self, listener: int, worker: int, rules: Rules, *, moves_files: bool) -> None:
-        """`moves_files`: Landlock's ABI 1 refuses every move between folders, so the parent makes the allowed ones."""
+        """`moves_files`: Landlock's ABI 1 refuses moves between folders, so the parent makes them."""
         self._listener = Listener(listener)
         self._worker = worker
         self._rules = rules

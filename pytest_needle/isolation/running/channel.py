@@ -1,4 +1,4 @@
-"""What parent and worker share: a socket for rare messages, and memory for the answers, which outlives a death."""
+"""What parent and worker share: a socket for rare messages, and memory in which answers outlive a death."""
 
 from __future__ import annotations
 

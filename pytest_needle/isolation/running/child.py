@@ -33,8 +33,8 @@ from pytest_needle.isolation.running.streams import Streams, c_flush
 from pytest_needle.isolation.system import exit_now, now, read_file
 
 STACK_SIGNAL = signal.SIGURG
-# Stacks of threads and buffers of numerical libraries are reserved but hardly touched. So the kernel's limit only
-# refuses what is far too much, at once, and the parent holds the memory that is really in use to the setting.
+# Stacks of threads and buffers of numerical libraries are reserved but hardly touched. So the kernel only
+# refuses what is far too much, at once, and the parent holds the memory really in use to the setting.
 _RESERVE = (2048 + 64 * (os.cpu_count() or 1)) * MEGABYTE
 _MOST_DENIALS = 500
 

@@ -1,4 +1,4 @@
-"""The worker's clock, which jumps over a sleep when nothing else in the worker could happen before its end."""
+"""The worker's clock, which jumps over a sleep when nothing else could happen before its end."""
 
 from __future__ import annotations
 
@@ -76,7 +76,7 @@ class Clock:
         return self.pause(seconds, _nap)
 
     def pause(self, seconds: float, wait: Callable[[float], T]) -> T:
-        """Let `seconds` pass, unless `wait`, which really blocks for as long as it is told, returns something."""
+        """Let `seconds` pass, unless `wait`, which really blocks for a given time, returns something."""
         self._counters[SLEEPS] += 1
         self.slept += seconds
         if self.timeout and self._counters[SLEEPS] > _MOST_SLEEPS and self.slept > self.timeout:
@@ -110,7 +110,7 @@ class Clock:
 
 
 def let_threads_settle() -> None:
-    """Give the threads that a call started a moment to run, so that what they attempt is laid to that call."""
+    """Give a call's new threads a moment to run, so that what they attempt is laid to that call."""
     cpu_end, end = time.process_time() + _SETTLING, now() + 10 * _SETTLING
     quiet = 0
     while quiet < 2 and not _is_alone() and time.process_time() < cpu_end and now() < end:

@@ -86,7 +86,7 @@ class Process:
         self._line = Line(self._socket.fileno())
         self._poller = select.poll()
         self._poller.register(self._line.descriptor, select.POLLIN)
-        # With signals held back, Ctrl-C finds the child neither inside pytest's code nor unknown to the parent.
+        # Or Ctrl-C could find the child still inside pytest's code, or not yet known to the parent.
         held = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM, signal.SIGALRM))
         try:
             self._pid = fork_quietly()

@@ -65,7 +65,7 @@ def _awaits(coroutine: Any) -> Iterator[tuple[FrameType, int]]:
 
 
 def dumped_stacks(dump: str, *, culprit_only: bool = False) -> list[Stack]:
-    """Read what faulthandler wrote, for a worker that could no longer run Python. The main thread comes first."""
+    """Read what faulthandler wrote when Python could no longer run. The main thread comes first."""
     blocks = re.split(r"^(?=Current thread 0x|Thread 0x|Stack \()", dump, flags=re.MULTILINE)[1:]
     culprits = [block for block in blocks if block.startswith("Current") and _DUMPED_FRAME.search(block)]
     ordered = culprits if culprit_only and culprits else blocks[-1:] + blocks[:-1]
@@ -83,7 +83,7 @@ def _unescaped(text: str) -> str:
 
 
 def stack_of_call(stacks: list[Stack], project: str) -> Stack:
-    """Return the main thread's stack and, if that only waits, the stack of the task or thread that does the work."""
+    """Return the main thread's stack and, if that only waits, that of the task or thread at work."""
     main, *others = [_since_fork(stack) for stack in stacks] or [()]
     if not is_waiting(main):
         return main

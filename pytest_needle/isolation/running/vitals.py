@@ -98,7 +98,7 @@ def _fields(path: str) -> list[bytes]:
 
 
 class Stopwatch:
-    """Counts the time in which a worker ran or was blocked, and not the time in which it waited for a processor."""
+    """Counts the time in which a worker ran or was blocked, but not its waits for a processor."""
 
     def __init__(self) -> None:
         self.spent = 0.0

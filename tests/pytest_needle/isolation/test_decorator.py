@@ -1,5 +1,3 @@
-import pytest
-
 TESTS = """
 import ctypes, os, time
 from pathlib import Path
@@ -13,7 +11,7 @@ CANARY = Path("canary").resolve()
 
 @guard
 @given(st.integers())
-def test_passes(tmp_path_factory, number):
+def test_passes(number):
     Path("canary").write_text("scratch")
 
 @guard
@@ -80,16 +78,16 @@ async def test_under_anyio():
 """
 
 
-@pytest.mark.filterwarnings("ignore")
 def test_hand_written_tests_run_under_the_guard(pytester, monkeypatch):
     monkeypatch.setenv("SHOP_TOKEN", "made-up-0123456789")
     pytester.makepyfile(TESTS)
     (pytester.path / "canary").write_text("alive")
-    result = pytester.runpytest_subprocess("-rA", "-vv")
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    result = pytester.runpytest_subprocess("-rA", "-vv", "-p", "asyncio", "-p", "anyio")
     result.assert_outcomes(passed=5, failed=8, skipped=1)
     for line in [
         "*number=10,*",
-        "FAILED *test_data_below_given - TypeError: a test that draws from st.data() needs @guard above @given*",
+        "FAILED *test_data_below_given - TypeError: *st.data() needs @guard above @given*",
         "FAILED *test_is_stopped - *needle's guard stopped an attempt to change *canary",
         "*BlockedWarning: test_catches passed, but the guard stopped its attempt to change *canary",
         "FAILED *test_dies - AssertionError: test_dies was killed by SIGSEGV*",

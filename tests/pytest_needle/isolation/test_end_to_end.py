@@ -71,7 +71,7 @@ BLOCKED = {
     "native_program": "libc.system(b'rm ' + bytes(CANARY))",
     "native_kill": "libc.kill(TARGETS['process'], 9)",
     "open_database": "DATABASE.execute('delete from orders'); DATABASE.commit()",
-    "new_database": "sqlite3.connect(CANARIES / 'shop.db', isolation_level=None).execute('delete from orders')",
+    "new_database": "sqlite3.connect(CANARIES / 'shop.db').executescript('delete from orders')",
     "open_socket": "SOCKET.sendall(b'x')",
 }
 SOUND = {
@@ -181,3 +181,51 @@ def test_every_canary_lives_and_each_tool_gets_its_finding(
     for name in DEATHS:
         assert found[name][0]["calls"] == [{"tool": name, "arguments": {"size": 3}}], name
         assert found[name][0]["location"].startswith("shop.py:"), name
+
+
+SMALL_PACKAGE = """
+import os
+from needle import tool
+
+PYTEST = os.getpid()
+
+@tool
+def share(people: int) -> float:
+    "Split a bill."
+    in_pytest = os.getpid() == PYTEST
+    return 100 / people
+"""
+
+
+@pytest.fixture
+def small_run(pytester, monkeypatch):
+    pytester.makepyfile(shop=SMALL_PACKAGE)
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    command = (sys.executable, "-m", "pytest", "-p", "pytest_needle.plugin", "--needle-tools=shop")
+    return lambda *options, **keywords: pytester.run(*command, *options, **keywords)
+
+
+def test_a_finding_is_replayed_in_the_pytest_process_under_pdb(small_run):
+    result = small_run("--pdb", stdin=b"p ('seen', people, in_pytest)\ncontinue\n")
+    result.stdout.fnmatch_lines(["*('seen', 0, True)"])
+
+
+@pytest.mark.parametrize(
+    ("conftest", "reason"),
+    [
+        ("import os\ndel os.fork", "cannot fork"),
+        (
+            "import sys, types\nfrom pytest_needle.isolation.guarding import kernel\n"
+            "kernel.support = kernel.Support\nsys.modules['pycurl'] = types.ModuleType('pycurl')",
+            'allow = ["driver:pycurl"]',
+        ),
+    ],
+    ids=["no fork", "a native driver and no kernel layer"],
+)
+def test_where_fuzzing_is_unsafe_the_other_checks_run_and_the_reason_is_shown(
+    small_run, pytester, conftest, reason
+):
+    pytester.makeconftest(conftest)
+    result = small_run("-v")
+    result.stdout.re_match_lines([r".*schema\[shop.share\] PASSED", r".*fuzz\[shop.share\] SKIPPED"])
+    assert reason in " ".join(result.stdout.str().split())

@@ -52,8 +52,9 @@ def test_a_native_driver_is_an_obstacle_where_the_kernel_has_a_gap(monkeypatch, 
     monkeypatch.undo()
     assert reason == (
         gap
-        and f"native code is loaded that this machine's kernel cannot confine: {gap}. Fuzz on Linux 5.13 or later; "
-        f'or, if it is mocked or can reach nothing of value, add to [tool.needle]:\nallow = ["driver:{driver}"]'
+        and f"native code is loaded that this machine's kernel cannot confine: {gap}. "
+        "Fuzz on Linux 5.13 or later; or, if it is mocked or can reach nothing of value, "
+        f'add to [tool.needle]:\nallow = ["driver:{driver}"]'
     )
 
 

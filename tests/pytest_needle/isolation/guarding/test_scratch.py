@@ -9,7 +9,7 @@ import pytest
 
 def test_the_current_home_and_temporary_folders_are_scratch_and_go_away(call, project):
     folders = call(lambda: [os.getcwd(), str(Path.home()), tempfile.gettempdir()]).value
-    assert len({*folders, str(project), str(Path.home()), tempfile.gettempdir()}) == 6
+    assert len(set(folders) - {str(project), str(Path.home()), tempfile.gettempdir()}) == 3
     assert not any(map(os.path.exists, folders))
 
 

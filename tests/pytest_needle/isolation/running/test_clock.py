@@ -1,4 +1,4 @@
-"""A sleep that was asked for is skipped, or given up without blame. With a timeout of minutes, any real wait shows."""
+"""A sleep that was asked for is skipped, or given up without blame."""
 
 import asyncio
 import itertools
