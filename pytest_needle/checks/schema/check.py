@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from needle.inspection import format_path
+from pytest_needle.checks.rules import show, show_all
 from pytest_needle.checks.schema import meaning
 from pytest_needle.checks.schema.form import read_form
 from pytest_needle.checks.schema.limits import json_problem
 from pytest_needle.checks.schema.rules import RULES, Problem
 from pytest_needle.checks.schema.samples import sample_problems
 from pytest_needle.checks.schema.signatures import signature_problems
-from pytest_needle.checks.showing import show, show_all
 from pytest_needle.records import Finding, ToolUnderTest
 
 

@@ -13,9 +13,9 @@ from jsonschema_rs import ValidationError, ValidationErrorKind
 
 from needle.inspection import Path, Schema, nearest, validator
 from pytest_needle.checks.documents import Document
+from pytest_needle.checks.rules import show
 from pytest_needle.checks.schema.limits import expansion_problem, json_problem
 from pytest_needle.checks.schema.rules import Problem
-from pytest_needle.checks.showing import show
 
 _MOST_REPORTED = 20
 _TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")

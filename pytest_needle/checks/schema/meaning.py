@@ -17,8 +17,8 @@ from pytest_needle.checks.documents import (
     as_dict,
     canonical,
 )
+from pytest_needle.checks.rules import show
 from pytest_needle.checks.schema.rules import Problem
-from pytest_needle.checks.showing import show
 
 _TYPING = frozenset(
     {"type", "enum", "const", "$ref", "$dynamicRef", "anyOf", "oneOf", "allOf", "not", "properties"}

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from needle.inspection import nearest, read_docstring
+from pytest_needle.checks.rules import show
 from pytest_needle.checks.schema.rules import Problem
-from pytest_needle.checks.showing import show
 from pytest_needle.records import ToolUnderTest
 
 

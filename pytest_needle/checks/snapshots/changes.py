@@ -7,8 +7,8 @@ from typing import Any
 
 from needle.inspection import Schema, closed
 from pytest_needle.checks.documents import ANNOTATIONS, WORDING, as_dict, fingerprint
+from pytest_needle.checks.rules import show
 from pytest_needle.checks.schema.form import read_form
-from pytest_needle.checks.showing import show
 from pytest_needle.checks.snapshots import phrases
 from pytest_needle.checks.snapshots.contents import Contract
 from pytest_needle.checks.snapshots.verdicts import LABELS, Change, Judge

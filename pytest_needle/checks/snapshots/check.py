@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
 
-from pytest_needle.checks.showing import show
+from pytest_needle.checks.rules import show
 from pytest_needle.checks.snapshots import contents
 from pytest_needle.checks.snapshots.changes import changes
 from pytest_needle.checks.snapshots.contents import NotJson, Snapshot, Source

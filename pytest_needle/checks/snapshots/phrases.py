@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from needle.inspection import Schema, children
 from pytest_needle.checks.documents import ANNOTATIONS, missing
-from pytest_needle.checks.showing import show, show_all
+from pytest_needle.checks.rules import show, show_all
 
 _CONTEXT = 20
 _STRUCTURE = ("properties", "required", "additionalProperties", "items", "prefixItems")
