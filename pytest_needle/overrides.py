@@ -21,7 +21,7 @@ def options_of(
 ) -> dict[ToolUnderTest, ToolOptions]:
     """Raises SettingsError. `are_all_tools` says that the overrides were written for just these tools."""
     options = dict.fromkeys(tools, _with_classes(defaults))
-    problems = []
+    problems: list[str] = []
     for glob, override in overrides:
         override = _with_classes(override)
         matched = [tool for tool in tools if matches(glob, tool)]
@@ -39,7 +39,7 @@ def _misses(
     tools: Sequence[ToolUnderTest],
     are_all_tools: bool,
 ) -> Iterator[str]:
-    """A run on part of a project meets overrides for the rest, so there only a near miss counts as a mistake."""
+    """A run on part of a project meets overrides for the rest, so there only a near miss is a mistake."""
     if not matched:
         names = [tool.name for tool in tools]
         is_near = difflib.get_close_matches(glob, names, cutoff=0.88)
@@ -56,7 +56,8 @@ def _misses(
     }
     for name in override.values.keys() - declared:
         if are_all_tools or "*" not in glob or difflib.get_close_matches(name, declared, cutoff=0.88):
-            yield f"`values` for {glob!r} names {name!r}, which is no parameter there; {did_you_mean(name, declared)}"
+            hint = did_you_mean(name, declared)
+            yield f"`values` for {glob!r} names {name!r}, which is no parameter there; {hint}"
 
 
 def _with_classes(options: ToolOptions) -> ToolOptions:

@@ -138,7 +138,7 @@ _NUMERIC_OPTIONS = ("calls", "time", "seed")
 
 
 def read_settings(root: Path, cwd: Path, command_line: Mapping[str, Any]) -> Settings:
-    """`command_line` has the options without their prefix, None where one was not given. It wins over the file."""
+    """`command_line` has the options without their prefix, or None for each. It wins over the file."""
     problems: list[str] = []
     table = _table(_read_file(root / "pyproject.toml"), "[tool.needle]", problems)
     overrides = [

@@ -1,4 +1,5 @@
 import json
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -20,3 +21,54 @@ def corpus():
         return json.loads((CORPUS / name).read_bytes())
 
     return read
+
+
+class Outcome:
+    """What one run of the plugin printed and reported."""
+
+    def __init__(self, result, report):
+        self.result = result
+        self.report = report
+        self.text = " ".join(f"{result.stdout.str()} {result.stderr.str()}".split())
+
+    def tool(self, name):
+        return next(tool for tool in self.report["tools"] if tool["name"] == name)
+
+    def findings(self, name, severity=None):
+        found = [finding for finding in self.tool(name)["findings"] if finding["check"] == "fuzz"]
+        return [finding for finding in found if severity in (None, finding["severity"])]
+
+    def verdicts(self, name):
+        return sorted((finding["rule"], finding["severity"]) for finding in self.findings(name))
+
+
+@pytest.fixture
+def run_needle(pytester, monkeypatch):
+    """Run pytest on the scratch project, with a JSON report."""
+    # pytester forgets what an inner run imports, and these are slow to import again.
+    import pytest_needle.collection.hooks
+    import pytest_needle.fuzz.fuzzer  # noqa: F401
+
+    monkeypatch.setenv("COLUMNS", "80")
+
+    def run(*arguments, subprocess=False):
+        path = pytester.path / "report.json"
+        path.unlink(missing_ok=True)
+        method = pytester.runpytest_subprocess if subprocess else pytester.runpytest_inprocess
+        result = method("-p", "no:asyncio", f"--needle-report={path}", *arguments)
+        return Outcome(result, json.loads(path.read_bytes()) if path.exists() else None)
+
+    return run
+
+
+@pytest.fixture
+def fuzz(pytester, run_needle):
+    """Write a module `shop` of tools, and run only the fuzz items on it."""
+
+    def run(source, *arguments, subprocess=False):
+        pytester.makepyfile(
+            shop="from needle import Field, Injected, ToolError, tool\n" + textwrap.dedent(source)
+        )
+        return run_needle("--needle-tools=shop", "-m", "needle_fuzz", *arguments, subprocess=subprocess)
+
+    return run

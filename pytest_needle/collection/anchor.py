@@ -40,9 +40,9 @@ def choose(config: pytest.Config, targets: Sequence[str]) -> Path:
         return inside
     # A node id with a file outside the project would move the rootdir when it is passed back.
     if cache := getattr(config, "cache", None):
-        file: Path = cache.mkdir("needle") / "tools"
-        file.touch()
-        return file
+        placeholder: Path = cache.mkdir("needle") / "tools"
+        placeholder.touch()
+        return placeholder
     return own_files[0] if own_files else Path(__file__)
 
 

@@ -145,14 +145,14 @@ class Fuzzer:
         return confirmed(helped, cast, known | set(hunt.log.sightings), self._surroundings, is_sequence=True)
 
     def _faults_alone(self, tool: ToolUnderTest) -> set[object]:
-        # Under xdist the tool's item may run in another process. The search is repeatable, so we can ask again.
+        # Under xdist the tool's item may run elsewhere. The search is repeatable, so we can ask again.
         if tool not in self._found_alone:
             with contextlib.suppress(SetupError):
                 self.fuzz(tool, options=replace(self._options[tool], time=None))
         return self._found_alone[tool]
 
     def _replayed(self, stored: Sequence[Calls], hunts: list[Hunt]) -> list[Case]:
-        """Return the faults that stored calls still show. They leave the search as it would be without them."""
+        """Return the faults that stored calls still show. They have no effect on the search."""
         cases: dict[object, Case] = {}
         for calls in stored:
             cast = self._with_companions(hunts[0]) if len(calls) > 1 and len(hunts) == 1 else hunts

@@ -1,4 +1,4 @@
-"""Calling tools in the pytest process, where a debugger can reach them. Only the audit hook guards these calls."""
+"""Calling tools in the pytest process, where a debugger can reach them. Only the audit hook guards this."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class DirectCaller:
             self._runtime.exits.close()
 
     def __call__(self, name: str, arguments: Arguments) -> Any:
-        """Return the result as JSON data. Raise what the tool raised, or AssertionError for any other failure."""
+        """Return the result as JSON data. Raise what the tool raised, or AssertionError for other faults."""
         __tracebackhide__ = True
         known = {key: tool for tool in self._options for key in (tool.name, tool.id)}
         if name not in known:

@@ -83,7 +83,8 @@ class Handler:
         index, packed, wants_offers = request
         try:
             if packed is None:
-                return self._connect(index)
+                self._connect(index)
+                return None
             if not self._around_each:
                 return self._call(index, packed, wants_offers)
             with ExitStack() as exits:

@@ -76,7 +76,7 @@ class Runner:
     def run(
         self, requests: Sequence[Request], timeout: float, limit: float | None = None
     ) -> list[Outcome | None]:
-        """Return an outcome a call, up to the first that ended the worker. None is a sleep that was cut short."""
+        """Return an outcome a call, up to the first that ended the worker. None is a sleep cut short."""
         for index in dict.fromkeys(request[0] for request in requests):
             if index not in self._connected:
                 self._connect(index)

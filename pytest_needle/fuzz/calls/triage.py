@@ -33,13 +33,14 @@ _ERROR_TEXT = re.compile(
 _ERROR_KEYS = ("error", "errors", "error_message", "err")
 _SUCCESS_KEYS = ("success", "ok", "succeeded")
 _ERROR_STATUSES = ("error", "failure", "fail", "failed", "not_found")
-_VARIABLE_TEXT = re.compile(r"'[^']*'|\"[^\"]*\"|-?\d[\w.+-]*")
+_VARIABLE_TEXT = re.compile(r"'[^']*'|\"[^\"]*\"|-?\d[\w.+-]*|-?\b(?:inf|nan)\b")
 
 
 class Triage:
     def __init__(self, tool: ToolUnderTest, raises: Iterable[type[BaseException]], code: UserCode) -> None:
         self._code = code
-        self._refusals = (ToolError, *tool.refusals, *raises, *(tool.record.raises if tool.record else ()))
+        declared = tool.record.raises if tool.record else ()
+        self._refusals: tuple[type[BaseException], ...] = (ToolError, *tool.refusals, *raises, *declared)
         texts = (getattr(tool.function, "__doc__", None), tool.definition.get("description"))
         documented = (name for text in texts if isinstance(text, str) for name in read_docstring(text).raises)
         self._documented = {name.rpartition(".")[2] for name in documented} - _CATCH_ALL

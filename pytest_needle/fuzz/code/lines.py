@@ -9,7 +9,7 @@ from pytest_needle.fuzz.code.source import Function, Line, UserCode, header, sta
 
 
 class LineMap:
-    """The statements of the functions that a tool names or has run. A statement is known by its first line."""
+    """The statements of the functions that a tool names or has run, each known by its first line."""
 
     def __init__(self, code: UserCode) -> None:
         self._code = code

@@ -18,6 +18,7 @@ class Meaning(NamedTuple):
     calls: frozenset[str]
     ordinary: list[Any]
     awkward: list[Any]
+    shapes: list[str]
 
 
 @functools.cache
@@ -30,6 +31,7 @@ def all_meanings() -> list[Meaning]:
             frozenset(entry.get("calls", ())),
             entry["ordinary"],
             entry["awkward"],
+            entry.get("shapes", []),
         )
         for entry in table.values()
     ]

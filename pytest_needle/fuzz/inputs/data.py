@@ -16,8 +16,9 @@ JSON_TEXT = ("json",)
 """A step into the data that a string spells out."""
 
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+# Text that spells an absurd number, or a date at either end of the calendar.
 _ABSURD_TEXT = re.compile(
-    r"(?<![a-z])(?:nan|inf|infinity)(?![a-z])|(?<![\w-])[\d.]+e[+-]?\d{2}|\d{25}|^(?:000\d|9999)-\d\d-\d\d",
+    r"\b(?:nan|inf|infinity)\b|(?<![\w.])\d(?:\.\d+)?e[+-]?\d{2,3}(?![\w-])|\b\d{25}|^(?:000\d|9999)-\d\d-\d\d",
     re.IGNORECASE,
 )
 LARGEST = 2**53

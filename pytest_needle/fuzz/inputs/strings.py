@@ -10,7 +10,7 @@ from functools import cached_property
 from random import Random
 from typing import Any
 
-from pytest_needle.fuzz.hints.meanings import all_meanings, meanings_of
+from pytest_needle.fuzz.hints.meanings import Meaning, all_meanings, meanings_of
 from pytest_needle.fuzz.hints.prose import values_in
 from pytest_needle.fuzz.inputs.data import ABSENT, JSON_TEXT, DataPath, get
 from pytest_needle.fuzz.inputs.slot import Candidates, Position, Slot, interleaved, pick
@@ -50,8 +50,7 @@ _DAY_STEPS = (1, -1, 2, 3, 7, -7, 14, 30, -30, 31, 90, 365, -365, 366)
 class StringSlot(Slot):
     def fill(self, found: Candidates) -> None:
         clues, schema = self.tree.clues, self.schema
-        calls = clues.use(self.name).calls
-        meanings = meanings_of(self.name, str(schema.get("format", "")), self.description, calls)
+        meanings = self._meanings
         is_constrained = "pattern" in schema or "format" in schema
         self._add(found.named, values_in(self.description)[:25])
         self.refresh()
@@ -71,7 +70,11 @@ class StringSlot(Slot):
         if self._content:
             self._add(named, (json.dumps(self._content.guess(rank)) for rank in (0, 1, 6)))
         matching = interleaved(self.tree.matches(regex) for regex in clues.regexes(self.name))
-        self._add(named, interleaved([matching, clues.values(self.name), clues.texts(self.name)]))
+        words = [word for word in clues.constants(self.name, "value", "key", "part") if type(word) is str][:6]
+        shaped = (
+            shape.format(word) for meaning in self._meanings for shape in meaning.shapes for word in words
+        )
+        self._add(named, interleaved([matching, clues.values(self.name), clues.texts(self.name), shaped]))
         self.__dict__.pop("_pieces", None)
 
     def hear(self, values: Iterable[Any]) -> None:
@@ -80,6 +83,11 @@ class StringSlot(Slot):
 
     def _add(self, tier: list[Any], values: Iterable[Any]) -> None:
         self.offer(tier, (value for value in values if type(value) is str))
+
+    @cached_property
+    def _meanings(self) -> list[Meaning]:
+        calls = self.tree.clues.use(self.name).calls
+        return meanings_of(self.name, str(self.schema.get("format", "")), self.description, calls)
 
     @cached_property
     def _content(self) -> Slot | None:

@@ -56,7 +56,7 @@ class Budget:
         """How long to wait for a call. A suspected hang gets the full timeout when it is confirmed."""
         if not (self._has_finished or self._has_hung):
             return self._timeout
-        return min(self._timeout, max(self._timeout / (30 if self._has_hung else 3), 10 * self._slowest))
+        return min(self._timeout, max(self._timeout / (50 if self._has_hung else 3), 10 * self._slowest))
 
     def spend(self, outcome: Outcome | None, seconds_lost: float) -> None:
         """`seconds_lost` is all the time so far that went into calls which ended the worker."""

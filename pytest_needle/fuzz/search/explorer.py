@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate, chain, islice
 from random import Random
+from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
 from needle.inspection import Schema
@@ -18,9 +19,11 @@ from pytest_needle.fuzz.hints.offers import WORD
 from pytest_needle.fuzz.hints.prose import values_in
 from pytest_needle.fuzz.inputs.data import ABSENT, DataPath, get, is_absurd, name_at, places, put
 from pytest_needle.fuzz.inputs.numbers import NumberSlot
+from pytest_needle.fuzz.inputs.relations import Tie, related, retied, ties_in
 from pytest_needle.fuzz.inputs.slot import Position, pick
 from pytest_needle.fuzz.inputs.strings import StringSlot
 from pytest_needle.fuzz.inputs.tree import Pools, Tree
+from pytest_needle.fuzz.search.caution import Caution
 from pytest_needle.isolation import mask
 from pytest_needle.records import Arguments, ToolUnderTest
 
@@ -28,7 +31,7 @@ _MOST_LEADS = 200
 _MOST_SUCCESSES = 48
 _HEARINGS = 4
 _SLOW = 0.2
-_LARGE = 1000
+_TAKEN = re.compile(r"\b(?:already|exists|duplicate|taken|in use|unique)\b", re.IGNORECASE)
 # How often the named, usual and awkward candidates of a slot get their turn.
 _TIER_SHARES = (3, 1, 3)
 
@@ -55,6 +58,7 @@ class _Lead:
     tries: int = 0
     positions: list[Position] = field(default_factory=list)
     """A position that matters more stands here several times."""
+    ties: list[Tie] = field(default_factory=list)
     lanes: list[_Lane] = field(default_factory=list)
     open_lanes: list[_Lane] = field(default_factory=list)
 
@@ -78,16 +82,18 @@ class Explorer:
         self._leads: list[_Lead] = []
         self._weights: list[float] = []
         self._until_reweighing = 0
+        self.used_up: set[str] = set()
+        """Parameters that take each value only once, as a name that must be unique does."""
         self._endings: Counter[object] = Counter()
-        self._largest: float | None = None
+        self.caution = Caution()
 
     def propose(self) -> Arguments | None:
-        """Return valid arguments, or None if this attempt came to nothing. They may have been proposed before."""
+        """Return valid arguments, not always new ones, or None if this attempt came to nothing."""
         arguments = next(self._openings, None)
         try:
             if arguments is None:
                 arguments = self._varied()
-            if self.accepts(arguments) and self.dares(arguments):
+            if self.accepts(arguments) and self.caution.allows(arguments):
                 return arguments
         except (LookupError, TypeError, ValueError, AttributeError):
             pass  # An earlier change in the same input took away the place of a later one.
@@ -96,15 +102,7 @@ class Explorer:
     def start_from(self, other: Explorer) -> None:
         """Begin with the inputs that led another search of this tool somewhere."""
         self._openings = chain([lead.arguments for lead in other._leads], other.successes[:8], self._openings)
-        self._largest = other._largest
-
-    def avoid(self, arguments: Arguments) -> None:
-        """This call was costly. If a large number can be to blame, none as large is sent again."""
-        if (size := _size(arguments)) >= _LARGE:
-            self._largest = min(self._largest or size, size)
-
-    def dares(self, arguments: Arguments) -> bool:
-        return self._largest is None or _size(arguments) < self._largest
+        self.caution = other.caution
 
     def observe(self, arguments: Arguments, outcome: Outcome) -> bool:
         """Learn from a call. Return whether it did something new."""
@@ -122,7 +120,7 @@ class Explorer:
             elif self._rng.random() < 0.05 and not is_absurd(arguments):
                 self.successes[int(self._rng.random() * _MOST_SUCCESSES)] = arguments
         if outcome.seconds > _SLOW:
-            self.avoid(arguments)
+            self.caution.avoid(arguments, self.successes)
         if is_new or (outcome.text and 0 < hearings < _HEARINGS) or outcome.offers:
             self._learn(arguments, outcome, is_new)
         return is_new
@@ -139,6 +137,13 @@ class Explorer:
         blamed = _blamed(outcome.text, sent, arguments, self.tree.root.schema)
         is_answer = outcome.kind in ("refused", "returned_error")
         heard = [value for value in values_in(mask(outcome.text)) if value not in own] if is_answer else []
+        if is_answer and self.successes and _TAKEN.search(outcome.text):
+            names = [
+                name
+                for name, value in arguments.items()
+                if type(value) in (str, int) and name not in self.given
+            ]
+            self.used_up.update([name for name in names if name in blamed] or names[:1])
         if is_new and blamed:  # A value may have to be a part of another, as a column is of a table.
             others = (value for name, value in sent if name not in blamed and type(value) is str)
             heard += [word for text in islice(others, 4) for word in re.findall(WORD, text[:200])[:3]]
@@ -171,8 +176,18 @@ class Explorer:
             base = pick(rng, self.successes)
             return self._changed(base, list(self.tree.root.positions(base, (), False)))
         lead = self._next_lead()
-        lanes = lead.open_lanes
-        while way < 0.6 and lanes:
+        varied = self._swept(lead) if way < 0.6 else None
+        if varied is None:
+            varied = self._changed(lead.arguments, lead.positions)
+        for name in sorted(self.used_up):
+            if name in varied and varied[name] is lead.arguments.get(name) and rng.random() < 0.6:
+                varied = {**varied, name: _unused(varied[name], rng)}
+        return retied(varied, lead.arguments, lead.ties, rng) if lead.ties else varied
+
+    def _swept(self, lead: _Lead) -> Arguments | None:
+        """Put the next untried candidate into one place of the lead."""
+        rng, lanes = self._rng, lead.open_lanes
+        while lanes:
             index = int(rng.random() * len(lanes))
             lane = lanes[index]
             if lane.tried < len(lane.values):
@@ -181,7 +196,7 @@ class Explorer:
                 return swept
             lanes[index] = lanes[-1]
             lanes.pop()
-        return self._changed(lead.arguments, lead.positions)
+        return None
 
     def _changed(self, arguments: Arguments, positions: list[Position]) -> Arguments:
         rng = self._rng
@@ -189,7 +204,7 @@ class Explorer:
             path, slot, is_optional = pick(rng, positions)
             value, way = get(arguments, path), rng.random()
             if way < 0.15 and (other := pick(rng, positions)).path != path:
-                arguments = _related(arguments, path, other.path, rng)
+                arguments = related(arguments, path, other.path, rng)
             elif way < 0.22 and is_optional:
                 arguments = put(arguments, path, ABSENT)
             elif way < 0.5 or value is ABSENT:
@@ -227,6 +242,7 @@ class Explorer:
         known = [line for line in lead.lines if line in lines.nodes]
         used = {label for line in known for label in labels_in(lines.nodes[line])}
         tested = {label for line in known if lines.is_gate(line) for label in labels_in(lines.nodes[line])}
+        lead.ties = list(islice(ties_in(lead.arguments), 4))
         optional: dict[DataPath, None] = {}
         for position in self.tree.root.positions(lead.arguments, (), False):
             name = position.slot.name
@@ -245,6 +261,19 @@ class Explorer:
 _SCALARS = (str, int, float)
 
 
+def _unused(value: Any, rng: Random) -> Any:
+    """Return a value of the same shape that has probably not been sent."""
+    if type(value) is not str:
+        return value + 1 + int(rng.random() * 500) if type(value) is int else value
+    digits = re.sub(r"\d{1,3}(?!.*\d)", lambda run: "".join(rng.choices("123456789", k=len(run[0]))), value)
+    if digits != value and rng.random() < 0.7:
+        return digits
+    letters = ascii_uppercase if value.isupper() else ascii_lowercase
+    return re.sub(
+        r"[A-Za-z]{1,3}\b", lambda run: "".join(rng.choices(letters, k=len(run[0]))), value, count=1
+    )
+
+
 def _blamed(text: str, sent: list[tuple[str, Any]], arguments: Arguments, schema: Schema) -> frozenset[str]:
     if not text:
         return frozenset()
@@ -259,27 +288,3 @@ def _blamed(text: str, sent: list[tuple[str, Any]], arguments: Arguments, schema
     return frozenset(
         quoted | {name for name in names if len(name) > 2 and name.lower().replace("_", " ") in words}
     )
-
-
-def _related(arguments: Arguments, path: DataPath, other_path: DataPath, rng: Random) -> Arguments:
-    """Make one value depend on another: checks and faults often lie in how two parameters compare."""
-    value, other = get(arguments, path), get(arguments, other_path)
-    way = rng.random()
-    if other is ABSENT:
-        return arguments
-    if type(value) is list and type(other) is list and value and way < 0.6:
-        other = (value * len(other))[: len(other)]
-    elif type(other) in (list, str) and type(value) is int:
-        other = len(other) + pick(rng, (0, 0, 1, -1))
-    elif way < 0.3 and value is not ABSENT:
-        arguments = put(arguments, other_path, value)
-    elif way < 0.55 and type(other) in (int, float):
-        other = pick(rng, (other + 1, other - 1, -other))
-    elif way < 0.55 and type(other) is str and type(value) is str:
-        other = pick(rng, (f"{value} {other}", other[: len(other) // 2 + 1], *re.findall(WORD, other)[:4]))
-    changed: Arguments = put(arguments, path, other)
-    return changed
-
-
-def _size(arguments: Arguments) -> float:
-    return max((abs(value) for _, value in places(arguments) if type(value) in (int, float)), default=0)

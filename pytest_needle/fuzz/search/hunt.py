@@ -46,8 +46,8 @@ def start_hunt(
         node = tool.accepted_schema.get("properties", {}).get(name)
         if isinstance(node, dict) and not any(map(explorer.tree.validator(node), given[name])):
             raise SetupError(
-                f"the schema of `{name}` in {tool.name} refuses every value given for it: {given[name]!r:.200}. "
-                "Give a list of whole values: for an array, a list of lists"
+                f"the schema of `{name}` in {tool.name} refuses every value given for it: "
+                f"{given[name]!r:.200}. Give a list of whole values: for an array, a list of lists"
             )
     return Hunt(Subject(tool, options), explorer)
 

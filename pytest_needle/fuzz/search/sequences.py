@@ -92,7 +92,7 @@ class Sequences:
             self._round()
         elif self._openings and rng.random() < 0.5:
             self._open(pick(rng, self._openings))
-        # Leaving tools out makes room for long runs of the others, and keeps what they build from being undone.
+        # Leaving tools out makes room for long runs of the others, and leaves standing what they build.
         cast = rng.sample(self._active, min(pick(rng, _CAST_SIZES), len(self._active)))
         cast += [made.tool for made in self._history[self._sequence_start :][-1:]]
         if self._focus is not None:
@@ -145,7 +145,7 @@ class Sequences:
             self._history.append(Made(index, packed, outcome))
             hunt.log.record(self._history)
         if outcome is None or outcome.ended_worker:
-            hunt.explorer.avoid(arguments)
+            hunt.explorer.caution.avoid(arguments, hunt.explorer.successes)
             self._deaths[index] += 1
             if self._deaths[index] > (_MOST_DEATHS if hunt.log.counts["ok"] else 0):
                 self._drop(index)
@@ -186,12 +186,12 @@ class Sequences:
 
 
 def _traits(arguments: Arguments, outcome: Outcome, explorer: Explorer) -> Iterator[tuple[str, object]]:
-    """Yield what is notable in a call: a zero or an empty list that is stored runs no new line until later."""
+    """Yield what is notable in a call: a zero or an empty list, once stored, runs new code only later."""
     sent = ((name_at(path), value) for path, value in islice(places(arguments), 30))
     for name, value in (*sent, *((offer.name, offer.value) for offer in outcome.offers)):
         if not value or value is True:
             yield name, repr(value)
         elif type(value) is str:
             yield name, value if value in explorer.clues.usage.constants else "text"
-        elif type(value) in (int, float):
+        elif isinstance(value, int | float):
             yield name, value < 0

@@ -14,6 +14,7 @@ from pytest_needle.records import Arguments
 _LARGEST_BATCH = 250
 # A fresh worker keeps short the history that a fault may turn out to need.
 _CALLS_PER_WORKER = 2000
+_CALLS_THAT_USE_UP = 120
 _MOST_REMEMBERED = 1_000_000
 # This many proposals in a row with nothing new: the input space is used up.
 _MOST_MISSES = 400
@@ -39,7 +40,7 @@ class Solo:
         while (left := self._budget.calls_left()) > 0 and not is_done():
             if not counts["ok"] and min(counts["blocked"], self._quiet) >= _BLOCKED_CALLS:
                 return
-            if len(self._history) >= _CALLS_PER_WORKER:
+            if len(self._history) >= (_CALLS_THAT_USE_UP if self._explorer.used_up else _CALLS_PER_WORKER):
                 self._runner.restart()
                 self._history = []
             # While calls teach something, batches stay small, so that the next ones can use it.
@@ -80,5 +81,5 @@ class Solo:
         del self._waiting[: len(outcomes)]
         if outcome is None or outcome.ended_worker:
             self._history = []
-            explorer.avoid(arguments)
-            self._waiting = [entry for entry in self._waiting if explorer.dares(entry[0])]
+            explorer.caution.avoid(arguments, explorer.successes)
+            self._waiting = [entry for entry in self._waiting if explorer.caution.allows(entry[0])]

@@ -90,7 +90,7 @@ class Confirmer:
         return self._timeout / 30 if fault.rule == "hang" else self._timeout
 
     def _smallest(self, steps: list[Step], fault: Fault) -> Case | None:
-        # Shrinking in a used worker is far cheaper, and is right if what earlier tries left behind plays no part.
+        # Shrinking in a used worker is far cheaper, and right if what earlier tries left plays no part.
         last = [steps[-1]._replace(links=())]
         may_reuse = (
             len(steps) == 1
@@ -108,7 +108,7 @@ class Confirmer:
         return None
 
     def _steady(self, steps: list[Step], fault: Fault) -> Case | None:
-        """A fault that shows by chance must not pass for a steady one, so what is cheap is run several times."""
+        """A fault that shows by chance must not pass for a steady one, so a cheap one is run repeatedly."""
         is_error = RULES[fault.rule][0] == "error"
         case = self.shows(steps, fault, self._timeout, is_fresh=is_error or len(steps) > 1)
         for _ in range(_REPEATS if case and is_error and fault.rule not in _DEATHS else 0):
@@ -140,7 +140,19 @@ class Confirmer:
             return self.shows(trial, fault, timeout, is_fresh=is_fresh) is not None
 
         pinned = {name for hunt in self._hunts for name in hunt.explorer.given}
-        return Shrinker(steps, still_fails, pinned, is_coarse=fault.rule in _DEATHS).shrink()
+        steps = Shrinker(steps, still_fails, pinned, is_coarse=fault.rule in _DEATHS).shrink()
+        if len(steps) > 2 and fault.rule not in _DEATHS:
+            # Dropping a step turns links to it into plain values, which may now come from another step.
+            self._runner.restart()
+            relinked = linked(replay(self._runner, steps, self._timeout, wants_offers=True))
+            if _links(relinked) > _links(steps) and len(relinked) == len(steps):
+                tries = max(tries, _TRIES_IN_FRESH_WORKERS / 3)
+                steps = Shrinker(relinked, still_fails, pinned, is_coarse=False).shrink()
+        return steps
+
+
+def _links(steps: list[Step]) -> int:
+    return sum(len(step.links) for step in steps)
 
 
 def _is_same(fault: Fault | None, other: Fault) -> bool:

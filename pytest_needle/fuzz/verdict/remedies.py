@@ -48,7 +48,7 @@ def remedy(
     calls_on: Callable[[str], set[str]],
     is_gone_under: Callable[[Schema], bool],
 ) -> str | None:
-    """Return advice, if one constraint refuses every failing input and fuzzing under it finds the fault no more."""
+    """Return advice, if one constraint refuses every failing input and fuzzing finds no other."""
     trials = 0
     for path, value in places(smallest):
         for constraint in _constraints(path, value, schema, failing, calls_on):
@@ -58,7 +58,8 @@ def remedy(
                 continue
             if is_gone_under(narrowed):
                 place = format_path(path).replace("[0]", "[*]")
-                return f"give `{place}` {constraint.spelling}: fuzzing with that constraint no longer finds this fault"
+                advice = f"give `{place}` {constraint.spelling}"
+                return f"{advice}: fuzzing with that constraint no longer finds this fault"
             if (trials := trials + 1) == _MOST_TRIALS:
                 return None
     return None

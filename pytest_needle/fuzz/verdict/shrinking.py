@@ -106,7 +106,7 @@ class Shrinker:
                 return
 
     def _with(self, number: int, path: DataPath, old: Any, new: Any) -> Iterator[list[Step]]:
-        """Yield the steps with a value replaced: everywhere, since a fault may need two equal values, then here."""
+        """Replace a value everywhere, since a fault may need two equal values, and then only here."""
         if type(old) in (str, int, float):
             everywhere = [self._replaced(step, old, new) for step in self.steps]
         step = self.steps[number]

@@ -19,9 +19,10 @@ from pytest_needle.fuzz.verdict.confirming import Case
 from pytest_needle.records import Arguments, Finding, ToolUnderTest
 
 _FIXES = {
-    "crash": "handle this input, or refuse it with a `raise` of your own; if this exception is a refusal, name it in `raises`",
+    "crash": "handle this input, or refuse it with a `raise` of your own; "
+    "if this exception is a refusal, name it in `raises`",
     "hang": "bound the work; if the tool is only slow, raise its `timeout`",
-    "died": "bound the work, and raise an exception where the tool exits; if it needs more memory, raise `memory`",
+    "died": "raise an exception in place of exiting, and bound the work; `memory` sets the limit",
     "bad-result": "return only what the annotation or output schema allows",
     "swallowed": "catch only the exceptions that you expect",
     "vague-refusal": "raise ToolError, or your framework's class for refusals",
@@ -80,7 +81,12 @@ def location(line: tuple[str, int], root: Path) -> str:
     path = Path(os.path.abspath(line[0]))
     libraries = [Path(entry) for entry in sys.path if entry.endswith("-packages")]
     base = next(
-        (b for b in (*libraries, root, *map(Path, filter(None, sys.path))) if path.is_relative_to(b)), None
+        (
+            b
+            for b in (*libraries, root, *map(Path, sorted(filter(None, sys.path), key=len, reverse=True)))
+            if path.is_relative_to(b)
+        ),
+        None,
     )
     return f"{(path.relative_to(base) if base else path).as_posix()}:{line[1]}"
 
@@ -133,11 +139,8 @@ def _direct_call(case: Case, tools: list[ToolUnderTest]) -> str | None:
         inspect.signature(function).bind(**keywords)
     except (TypeError, ValueError):
         return None
-    return (
-        f"from {module} import {name}\n{name}({', '.join(f'{key}={value!r}' for key, value in keywords.items())})"
-        if _is_literal(keywords)
-        else None
-    )
+    listed = ", ".join(f"{key}={value!r}" for key, value in keywords.items())
+    return f"from {module} import {name}\n{name}({listed})" if _is_literal(keywords) else None
 
 
 def _is_plain(schema: Any) -> bool:
@@ -178,7 +181,8 @@ def _reference(link: Link, value: Any) -> str:
             case ("json",):
                 code = f"json.loads({code})"
             case ("word", index):
-                code = f'{"int(" * (type(value) is int)}re.findall(r"{WORD}", {code})[{index}]{")" * (type(value) is int)}'
+                code = f're.findall(r"{WORD}", {code})[{index}]'
+                code = f"int({code})" if type(value) is int else code
             case ("key", index):
                 code = f"list({code})[{index}]"
             case _:

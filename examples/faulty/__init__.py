@@ -1,0 +1,1 @@
+"""Tools with faults left in on purpose, to show what findings look like."""

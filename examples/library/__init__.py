@@ -1,0 +1,1 @@
+"""Tools for an assistant at a lending library. They have no known fault."""

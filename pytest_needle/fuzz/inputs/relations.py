@@ -1,0 +1,74 @@
+"""How two parameters stand to each other. Checks and faults often lie there."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import islice, permutations
+from random import Random
+from typing import Any, NamedTuple
+
+from pytest_needle.fuzz.hints.offers import WORD
+from pytest_needle.fuzz.inputs.data import ABSENT, DataPath, get, put
+from pytest_needle.fuzz.inputs.slot import pick
+from pytest_needle.records import Arguments
+
+
+class Tie(NamedTuple):
+    """One argument is a member of another, or a list of the same length."""
+
+    follower: str
+    leader: str
+
+
+def ties_in(arguments: Arguments) -> Iterator[Tie]:
+    for (follower, value), (leader, other) in permutations(islice(arguments.items(), 12), 2):
+        is_as_long = type(value) is list and type(other) is list and len(value) == len(other) > 0
+        if is_as_long or (type(value) is str and value in _members(other)):
+            yield Tie(follower, leader)
+
+
+def retied(varied: Arguments, original: Arguments, ties: list[Tie], rng: Random) -> Arguments:
+    """Mend a broken tie half the time, since it may be what got the original past a check."""
+    for follower, leader in ties:
+        value, other = varied.get(follower), varied.get(leader)
+        if other is not original[leader] and value is original[follower] and rng.random() < 0.5:
+            if type(value) is list and type(other) is list:
+                varied = {**varied, follower: _as_long(value, other)}
+            elif members := _members(other):
+                varied = {**varied, follower: pick(rng, members)}
+    return varied
+
+
+def related(arguments: Arguments, path: DataPath, other_path: DataPath, rng: Random) -> Arguments:
+    """Return the arguments with one value made from another."""
+    value, other = get(arguments, path), get(arguments, other_path)
+    way = rng.random()
+    if other is ABSENT:
+        return arguments
+    if type(value) is list and type(other) is list and value and way < 0.6:
+        other = _as_long(value, other)
+    elif type(other) in (list, str) and type(value) is int:
+        other = len(other) + pick(rng, (0, 0, 1, -1))
+    elif way < 0.3 and value is not ABSENT:
+        arguments = put(arguments, other_path, value)
+    elif way < 0.55 and type(other) in (int, float):
+        other = pick(rng, (other + 1, other - 1, -other))
+    elif way < 0.55 and type(other) is str and type(value) is str:
+        other = pick(rng, (f"{value} {other}", other[: len(other) // 2 + 1], *_members(other)[:4]))
+    changed: Arguments = put(arguments, path, other)
+    return changed
+
+
+def _members(value: Any) -> list[Any]:
+    return (
+        re.findall(WORD, value[:200])
+        if type(value) is str
+        else list(value)
+        if type(value) in (list, dict)
+        else []
+    )
+
+
+def _as_long(items: list[Any], other: list[Any]) -> list[Any]:
+    return (items * len(other))[: len(other)]
