@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import operator
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -24,6 +25,7 @@ from pytest_needle.fuzz.strategies.valid import check_usable, valid_maker
 from pytest_needle.records import Arguments, ToolUnderTest
 
 _MOST_WARNINGS = 5
+_SUPPLY = "Correct the schema, or supply the parameter yourself, as a value or a strategy."
 
 
 def arguments(tool: object, /, **overrides: object) -> st.SearchStrategy[Arguments]:
@@ -64,7 +66,7 @@ def invalid_arguments(tool: object, /, **overrides: object) -> st.SearchStrategy
     such as a quoted number. An overridden parameter keeps its valid value: the fault is elsewhere.
     """
     found = _one_tool(tool)
-    with _blaming(found):
+    with _blaming(found, advice="Correct the schema, or write the invalid calls by hand."):
         root = found.accepted_schema
         # To count the broken rules, the validator follows every reference every time.
         if problem := expansion_problem(Document(root)):
@@ -90,13 +92,12 @@ def _one_tool(source: object) -> ToolUnderTest:
 
 
 @contextmanager
-def _blaming(tool: ToolUnderTest) -> Iterator[None]:
+def _blaming(tool: ToolUnderTest, advice: str = _SUPPLY) -> Iterator[None]:
     """Check that the schema can be worked on, and name the tool in what goes wrong."""
     try:
         check_usable(tool.parameters)
         yield
     except CannotGenerate as error:
-        advice = "Correct the schema, or supply the parameter yourself, as a value or a strategy."
         raise CannotGenerate(f"tool {tool.name!r}: {error}. {advice}") from None
     except InvalidArgument as error:
         raise InvalidArgument(f"tool {tool.name!r}: {error}") from None
@@ -127,9 +128,19 @@ def _left_out(root: Schema, overrides: Collection[str]) -> Iterator[str]:
 
 def _record(tool: ToolUnderTest) -> ToolRecord | None:
     """None where no signature says what to convert to: a bare definition, or one handler for many tools."""
-    if tool.record is None and tool.function is not None and tool.parameter_names is not None:
-        return record_of(tool.function)
-    return tool.record
+    if tool.record is not None or tool.function is None:
+        return tool.record
+    published = set(tool.parameters.get("properties", ()))
+    parameters = inspect.signature(tool.function).parameters
+    if not published <= set(parameters):
+        return None
+    # What the framework supplies, such as a context, is bound so that its type is not read.
+    named = (
+        key
+        for key, each in parameters.items()
+        if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)
+    )
+    return record_of(partial(tool.function, **{key: None for key in named if key not in published}))
 
 
 def _convertible(record: ToolRecord, maker: Maker) -> Maker:

@@ -267,6 +267,24 @@ def test_kwargs_that_never_convert_are_an_error():
         kwargs(measure, span={"start": 0, "end": 9})
 
 
+def test_kwargs_of_a_framework_tool_leave_out_its_context():
+    pydantic_ai = pytest.importorskip("pydantic_ai")
+
+    def book(context: pydantic_ai.RunContext[None], day: date) -> None: ...
+
+    assert sample(kwargs(pydantic_ai.Tool(book)), 1, 0) == [{"day": date(2000, 1, 1)}]
+
+
+def test_kwargs_of_a_langchain_tool():
+    tools = pytest.importorskip("langchain_core.tools")
+
+    @tools.tool
+    def book(day: date) -> None:
+        """Book a day."""
+
+    assert sample(kwargs(book), 1, 0) == [{"day": date(2000, 1, 1)}]
+
+
 def test_kwargs_take_injected_objects():
     def count(n: int, db: Injected[object]): ...
 
