@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import IO
 
 from pytest_needle.discovery.adapters.frameworks import patched, telemetry_off
+from pytest_needle.discovery.adapters.supplies import first_of
 from pytest_needle.discovery.modules import Module, importable
 from pytest_needle.discovery.targets import Target
 
@@ -128,8 +129,7 @@ def _load_from_file(name: str, file: Path) -> None:
 
 def users_traceback(error: BaseException) -> str:
     """Format an exception without the frames of discovery, of the import system and of the event loop."""
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
+    error = first_of(error)
     standard = (str(Path(os.__file__).with_name(name)) for name in ("importlib", "asyncio", "contextlib.py"))
     hidden = ("<frozen ", str(Path(__file__).parents[1]), *standard)
     frames = [

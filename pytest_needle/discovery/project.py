@@ -15,7 +15,7 @@ from pytest_needle.discovery.search import Sighting
 from pytest_needle.discovery.sources import Sources
 from pytest_needle.discovery.targets import Target
 
-MAX_FACTORIES_SHOWN = 5
+MAX_SUGGESTIONS = 5
 _OURS = ("needle", "pytest_needle")
 
 
@@ -29,13 +29,13 @@ def is_library(name: str) -> bool:
 class Project:
     """The user's code around one target. `target` is None where an object was given."""
 
-    def __init__(self, target: Target | None, rootdir: Path, adapters: Sequence[Adapter]) -> None:
+    def __init__(self, target: Target | None, adapters: Sequence[Adapter]) -> None:
         self.target = target
-        self._rootdir = rootdir
-        self._frameworks = {name: each.makers for each in reversed(adapters) for name in each.packages}
+        self._frameworks = {name: each.makers for each in adapters if each.makers for name in each.packages}
+        self._declared = [name for each in adapters if not each.makers for name in each.packages]
         self.is_own = cache(self._is_own)
         self._ships_tools = cache(self._source_has_tools)
-        self._sources = Sources(cache(self._find), self._frameworks)
+        self._sources = Sources(cache(self._find), self._frameworks, self._declared)
 
     @cached_property
     def modules(self) -> list[Module]:
@@ -78,7 +78,7 @@ class Project:
         first, *rest = name.split(".")
         top = importable(first)
         module = top and top.descend(rest)
-        sources = Sources(lambda each: top if each == first else None, self._frameworks)
+        sources = Sources(lambda each: top if each == first else None, self._frameworks, self._declared)
         return module is not None and sources.may_hold_tools(module)
 
     def roots(self, tool_modules: Iterable[str]) -> tuple[Path, ...]:
@@ -125,16 +125,19 @@ class Project:
         if ready := [
             f"{module}:{name}" for needs_arguments, _, module, name in factories if not needs_arguments
         ]:
-            options = "".join(f"\n  --needle-tools={each}" for each in ready[:MAX_FACTORIES_SHOWN])
+            options = "".join(f"\n  --needle-tools={each}" for each in ready[:MAX_SUGGESTIONS])
             advice.append(f"A factory is called only when it is named. Try:{options}")
         if needy := [(module, name) for needs_arguments, _, module, name in factories if needs_arguments]:
             advice.append(
                 f"{':'.join(needy[0])} looks like a factory with arguments. {_how_to_build(*needy[0])}"
             )
-        main = self.target.module.child("__main__")
-        if main and self._sources.may_hold_tools(main):
+        scripts = [each for each in self.modules[1:] if self._sources.is_script_with_tools(each)]
+        if (main := self.target.module.child("__main__")) and self._sources.may_hold_tools(main):
+            scripts.insert(0, main)
+        if scripts:
+            options = "".join(f"\n  --needle-tools={each.name}" for each in scripts[:MAX_SUGGESTIONS])
             advice.append(
-                f"__main__ is never scanned, and seems to have tools. Try --needle-tools={main.name}"
+                f"A script is imported, and so run, only when it is named. These have tools:{options}"
             )
         if len(advice) == 1:
             advice.append(

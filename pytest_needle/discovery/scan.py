@@ -138,7 +138,7 @@ class _Scanner:
         elif issubclass(type(self.given), Path):
             self.given = str(self.given.absolute())
         self.label = self.given if isinstance(self.given, str) else label_of_object(self.given, ())
-        self.project = Project(None, self.rootdir, self.adapters)
+        self.project = Project(None, self.adapters)
 
     def fail(self, message: str) -> None:
         self.errors.append(ScanError(self.label, message))
@@ -149,7 +149,7 @@ class _Scanner:
             return
         target = make_importable(read_target(self.given, rootdir=self.rootdir, cwd=self.cwd))
         self.label = target.label
-        self.project = Project(target, self.rootdir, self.adapters)
+        self.project = Project(target, self.adapters)
         failed: list[str] = []
         with Interception().active() as self.served:
             for module in self.project.modules:

@@ -181,3 +181,23 @@ def test_a_lifespan_is_not_started_where_it_cannot_be_confined(write, project, m
     monkeypatch.delattr("os.fork")
     assert list(write(LIFESPAN.format(start="pass")).tools("app")) == ["add", "show"]
     assert sys.modules["app"].EVENTS == []
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("result", ["'\\ud800'", "{'\\ud800': 1}", "10 ** 5000", "nested(2000)"])
+def test_a_result_that_cannot_go_on_the_wire_does_not_end_the_calls(write, project, result):
+    source = f"""
+        server = Server("shop")
+        def nested(depth):
+            value = []
+            for _ in range(depth):
+                value = [value]
+            return value
+        @server.tool()
+        def give(is_odd: bool) -> dict[str, object]:
+            return {{"value": {result} if is_odd else 1}}
+    """
+    call = project.connect(write(source).tools("app")["give"])
+    reply = call({"is_odd": True})
+    assert reply == Reply(bad_result=reply.bad_result or "missing")
+    assert call({"is_odd": False}) == Reply({"value": 1})

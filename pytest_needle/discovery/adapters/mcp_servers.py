@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 
 from needle.inspection import ResultError, encode, format_path, validator
 from pytest_needle.discovery.adapters.frameworks import EVENT_LOOP, Framework, hold_open, keep_quiet, patched
-from pytest_needle.discovery.adapters.mcp_session import ServerError, Session, session_with
+from pytest_needle.discovery.adapters.mcp_session import ServerError, ServerStopped, Session, session_with
 from pytest_needle.discovery.adapters.protocol import Found, Probe, ProbeFailed, definition, own_code
 from pytest_needle.discovery.adapters.replies import failure, from_text, original
 from pytest_needle.discovery.adapters.supplies import summary
@@ -148,7 +148,7 @@ class Server:
 
     def _connect(self, name: str, output_schema: Any, runtime: Runtime) -> Caller:
         try:
-            session = self._session(runtime)
+            self._session(runtime)
         except (Exception, SystemExit) as error:
             raise CannotCall(
                 f"its server did not start: {summary(error)}\n"
@@ -157,8 +157,12 @@ class Server:
         read_result = _result_reader(output_schema)
 
         def call(arguments: Arguments) -> Reply:
+            session = self._session(runtime)
             try:
                 result = runtime.run(session.request("tools/call", {"name": name, "arguments": arguments}))
+            except ServerStopped as stopped:
+                del runtime.objects[Session, id(self.server), True]  # The next call starts it again.
+                return Reply(bad_result=f"the server stops: {summary(stopped.__cause__ or stopped)}")
             except ServerError as error:
                 if session.raised is None and error.code != _INVALID_PARAMS:
                     return Reply(bad_result=f"the server cannot send the result: {error}")

@@ -15,6 +15,8 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any
 
+from pytest_needle.discovery.adapters.supplies import first_of
+
 MAX_PAGES = 10_000
 _HELLO = {
     "protocolVersion": "2025-11-25",
@@ -31,6 +33,10 @@ class ServerError(Exception):
         self.code = code
 
 
+class ServerStopped(Exception):
+    """The server's task ended while a request was open. Its exception is the cause."""
+
+
 class Session:
     def __init__(self, outgoing: Any, incoming: Any) -> None:
         self._outgoing, self._incoming = outgoing, incoming
@@ -40,6 +46,8 @@ class Session:
         wrapper = self._types.JSONRPCMessage
         self._wrap: Any = wrapper if isinstance(wrapper, type) else lambda message: message
         self._ids = itertools.count(1)
+        self._has_stopped = importlib.import_module("anyio").Event()
+        self._cause_of_stop: BaseException | None = None
         self._raised: tuple[BaseException, TracebackType | None] | None = None
         self.was_sampled = False
         """The latest request asked the client's model for text, and got a stand-in."""
@@ -48,8 +56,8 @@ class Session:
         self._raised, self.was_sampled = None, False
         number = next(self._ids)
         await self._send(self._types.JSONRPCRequest, id=number, method=method, params=params)
-        while True:
-            message = (await self._incoming.receive()).message
+        async for envelope in self._incoming:
+            message = envelope.message
             message = getattr(message, "root", message)
             kind = type(message).__name__
             if kind == "JSONRPCRequest":
@@ -61,6 +69,17 @@ class Session:
             elif kind == "JSONRPCResponse" and message.id == number:
                 result: dict[str, Any] = message.result
                 return result
+        await self._has_stopped.wait()
+        raise ServerStopped from self._cause_of_stop
+
+    async def serve(self, server: Any, incoming: Any, outgoing: Any) -> None:
+        try:
+            async with outgoing:
+                await server.run(incoming, outgoing, server.create_initialization_options())
+        except (Exception, SystemExit) as error:
+            self._cause_of_stop = first_of(error)
+        finally:
+            self._has_stopped.set()
 
     async def _send(self, kind: Any, **fields: object) -> None:
         await self._outgoing.send(self._envelope(self._wrap(kind(jsonrpc="2.0", **fields))))
@@ -121,9 +140,12 @@ async def session_with(server: Any, around: AbstractAsyncContextManager[Any]) ->
     to_server, server_in = anyio.create_memory_object_stream(float("inf"))
     server_out, from_server = anyio.create_memory_object_stream(float("inf"))
     async with to_server, server_in, server_out, from_server, around, anyio.create_task_group() as tasks:
-        tasks.start_soon(server.run, server_in, server_out, server.create_initialization_options())
         session = Session(to_server, from_server)
-        await session.greet()
+        tasks.start_soon(session.serve, server, server_in, server_out)
+        try:
+            await session.greet()
+        except ServerStopped as stopped:
+            raise stopped.__cause__ or stopped from None
         try:
             yield session
         finally:

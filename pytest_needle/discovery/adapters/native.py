@@ -78,6 +78,8 @@ def _class_of(method: Any) -> object:
 
 
 def _found(record: ToolRecord, *rank: int, owner: object = None, box: Toolbox | None = None) -> Found:
+    if not isinstance(record.definition.get("name"), str) or "parameters" not in record.definition:
+        raise ValueError('a `_needle_tool` that is written by hand needs a "name" and "parameters"')
     function = record.function
     if type(function) is MethodType:
         owner = function.__self__

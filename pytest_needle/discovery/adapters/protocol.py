@@ -20,8 +20,8 @@ class Adapter:
     """The framework's import names. A module is scanned if its source uses one of them to make something."""
     read: Callable[[Any], Iterable[object] | None]
     """Given any object, return None, or the `ToolUnderTest`s that it holds and other objects to search."""
-    makers: str = ".*"
-    """A pattern for the names in `packages` that make a tool or a holder of tools."""
+    makers: str | None = None
+    """A pattern for the names in `packages` that make a tool or a holder of tools. By default, all do."""
 
 
 class Found(NamedTuple):

@@ -55,10 +55,15 @@ def takes_no_arguments(function: Any) -> bool:
     return True
 
 
-def summary(error: BaseException) -> str:
-    """Describe an exception on one line. Of a group, such as a task group raises, take the first."""
+def first_of(error: BaseException) -> BaseException:
+    """Return an exception itself, or the first of a group such as a task group raises."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
+    return error
+
+
+def summary(error: BaseException) -> str:
+    error = first_of(error)
     return f"{type(error).__name__}: {' '.join(str(error).split())}".removesuffix(": ")
 
 

@@ -238,6 +238,7 @@ def test_no_tools_found_names_the_factories_without_calling_them(project):
             return 1
     """
     project.write({"shop/__init__.py": "", "shop/make.py": source, "shop/__main__.py": module_with("a")})
+    project.write({"shop/demo.py": "from shop.make import build\nbox = build()\nbox.call('a')"})
     assert project.error("shop") == (
         "no tools found in shop.\n"
         "A factory is called only when it is named. Try:\n"
@@ -246,7 +247,9 @@ def test_no_tools_found_names_the_factories_without_calling_them(project):
         "from shop.make import build_for\n\n"
         "def pytest_needle_setup(needle):\n"
         "    needle.add(lambda: build_for(...))\n\n"
-        "__main__ is never scanned, and seems to have tools. Try --needle-tools=shop.__main__"
+        "A script is imported, and so run, only when it is named. These have tools:\n"
+        "  --needle-tools=shop.__main__\n"
+        "  --needle-tools=shop.demo"
     )
     assert project.error("shop.make:build_for").startswith("the factory shop.make:build_for needs arguments.")
     assert list(project.tools("shop.__main__")) == ["a"]
@@ -276,7 +279,10 @@ def test_tools_in_one_object():
     ]
 
 
-def test_an_adapter_of_the_users(project):
+@pytest.mark.parametrize(
+    ("path", "package"), [("env/site-packages/acme.py", "acme"), ("shop/kit.py", "shop.kit")]
+)
+def test_an_adapter_of_the_users(project, path, package):
     def read(obj):
         if type(obj).__name__ != "Skill":
             return None
@@ -286,13 +292,13 @@ def test_an_adapter_of_the_users(project):
 
     project.write(
         {
-            "env/site-packages/acme.py": "class Skill:\n    def __init__(self, run): self.run = run",
-            "shop/skills.py": "import acme\n@acme.Skill\ndef greet(): return 'hello'",
+            path: "class Skill:\n    def __init__(self, run): self.run = run",
+            "shop/skills.py": f"import {package}\n@{package}.Skill\ndef greet(): return 'hello'",
         }
     )
     sys.path.append(str(project.root / "env/site-packages"))
     assert project.error("shop").startswith("no tools found")
-    tools = project.tools("shop", adapters=[Adapter(packages=("acme",), read=read)])
+    tools = project.tools("shop", adapters=[Adapter(packages=(package,), read=read)])
     assert (tools["greet"].id, project.call(tools["greet"])) == ("shop.skills.greet", Reply("hello"))
 
 

@@ -82,6 +82,8 @@ IMPORTED = [
     "from agents import function_tool\n@function_tool" + DEFINITION,
     "from pydantic_ai import Agent\nagent = Agent[int, str](tools=[len])",
     "from smolagents import Tool\nclass T(Tool): ...",
+    "from needle import Toolbox\nbox = Toolbox([len])\nSENT = box.definitions('openai')",
+    "import needle\ntool = getattr(needle, 'tool')\n@tool" + DEFINITION,
     "def broken(:",
 ]
 SCRIPTS = [
@@ -116,6 +118,10 @@ SCRIPTS = [
     "import functools, itertools, setuptools\n@functools.cache" + DEFINITION + "\nsetuptools.setup()",
     "import click\n@click.command()" + DEFINITION + "\nf()",
     "# @tool\n'''from needle import tool'''\ntool = 'hammer'\nprint(tool)",
+    "from needle import Toolbox\nsent = Toolbox([len]).definitions()\nopen('out', 'w').write(str(sent))",
+    "from needle import Toolbox\nbox = Toolbox([len])\nopen('out', 'w').write(str(box.definitions()))",
+    "from shop import page_count\nTOOLS = [page_count]\nopen('out', 'w').write(str(TOOLS))",
+    "import client\ntools = client.list_tools()",
     "from shop.cycle import loop\n@loop" + DEFINITION,
     "import os\ntotal = " + " + ".join(["os.sep"] * 900),
 ]
@@ -124,7 +130,7 @@ SCRIPTS = [
 def is_imported(project, source):
     project.write({**PACKAGE, "shop/subject.py": source})
     target = read_target("shop", rootdir=project.root, cwd=project.root)
-    return Project(target, project.root, BUILT_IN).should_import(target.module.child("subject"))
+    return Project(target, BUILT_IN).should_import(target.module.child("subject"))
 
 
 @pytest.mark.parametrize("source", IMPORTED)

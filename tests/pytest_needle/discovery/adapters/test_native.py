@@ -155,3 +155,10 @@ def test_the_function_is_the_code_behind_wrappers_partials_and_callable_objects(
     tools = project.module(source)
     assert [tool.function.__qualname__ for tool in tools.values()] == ["scale"] * 3 + ["Adder.__call__"]
     assert [project.call(tools[name], n=5).value for name in ("double", "triple", "adder")] == [10, 15, 6]
+
+
+def test_a_definition_written_by_hand(project):
+    source = "def one(): return 1\none._needle_tool = {'name': 'uno', 'parameters': {'type': 'object'}}"
+    assert project.call(project.module(source)["uno"]) == Reply(1)
+    sys.modules["app"].one._needle_tool.clear()
+    assert 'needs a "name" and "parameters"' in project.error("app")
