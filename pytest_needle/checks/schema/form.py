@@ -35,6 +35,8 @@ _SHAPES = {
     "patternProperties": "an object",
     "dependentRequired": "an object of lists of names",
     "allOf": "a list",
+    "enum": "a list",
+    "$ref": "text",
 }
 _LOCAL_ONLY = "Define it under `$defs` and refer to it as `#/$defs/NAME`. No reference is ever fetched."
 
@@ -89,7 +91,7 @@ def _has_shape(keyword: str, held: object) -> bool:
         return isinstance(held, list) and all(isinstance(name, str) for name in held)
     if keyword == "dependentRequired":
         return isinstance(held, dict) and all(_has_shape("required", names) for names in held.values())
-    return isinstance(held, list if keyword == "allOf" else dict)
+    return isinstance(held, {"a list": list, "an object": dict, "text": str}[_SHAPES[keyword]])
 
 
 def _advice(keyword: str) -> str:
@@ -97,12 +99,11 @@ def _advice(keyword: str) -> str:
 
 
 def _why_dangling(node: Schema, document: Document) -> str | None:
-    reference = node["$ref"]
-    if not isinstance(reference, str) or document.has_inner_ids:
+    if document.has_inner_ids:
         return None  # The compiler judges these.
     target = document.target(node)
     if target is None:
-        is_built_in = re.match(r"https?://json-schema\.org/", reference)
+        is_built_in = re.match(r"https?://json-schema\.org/", node["$ref"])
         return None if is_built_in else "names no schema in this document"
     seen = set()
     while isinstance(target, dict) and target is not node and id(target) not in seen:
@@ -172,10 +173,10 @@ def _metaschema_problem(document: Document, place: Path, detail: str) -> Problem
     keyword = str(place[len(path)]) if place else ""
     if keyword == "type" and keyword in node:
         names = node[keyword] if isinstance(node[keyword], list) else [node[keyword]]
-        wrong = next((str(name) for name in names if name not in _TYPES), "").lower()
-        meant = _PYTHON_TYPES.get(wrong) or nearest(wrong, _TYPES)
+        wrong = next((name for name in names if name not in _TYPES), node[keyword])
+        meant = isinstance(wrong, str) and (_PYTHON_TYPES.get(wrong.lower()) or nearest(wrong, _TYPES))
         fix = f'Write "{meant}".' if meant else f"Use {', '.join(_TYPES)}, each at most once."
-        message = f"{show(node[keyword])} is not a type of JSON Schema."
+        message = f"{show(wrong)} is not a type of JSON Schema."
         return Problem("invalid-schema", (*path, keyword), message, fix)
     message = f"`{keyword}` is not valid JSON Schema: {detail[:200]}."
     return Problem("invalid-schema", place, message, _advice(keyword))

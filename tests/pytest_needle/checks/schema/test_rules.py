@@ -84,6 +84,7 @@ FAULTY = [
     ("invalid-schema", "properties.a.minLength", taking({**TEXT, "minLength": -1})),
     ("invalid-schema", "properties.a.items", taking({"type": "array", "items": [TEXT]})),
     ("invalid-schema", "properties.a.exclusiveMinimum", taking({"type": "number", "exclusiveMinimum": True})),
+    ("invalid-schema", "additionalItems.$ref", taking(TEXT, additionalItems={"$ref": {}})),
     ("invalid-schema", "required", taking(TEXT, required=["a", "a"])),
     ("invalid-schema", "$schema", taking(TEXT, **{"$schema": "https://dialect.invalid/1"})),
     ("root-not-object", None, {"type": "array", "items": TEXT}),
