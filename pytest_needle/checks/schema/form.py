@@ -34,6 +34,8 @@ _SHAPES = {
     "properties": "an object",
     "patternProperties": "an object",
     "dependentRequired": "an object of lists of names",
+    "dependentSchemas": "an object",
+    "dependencies": "an object",
     "allOf": "a list",
     "enum": "a list",
     "$ref": "text",
