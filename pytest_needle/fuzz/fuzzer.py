@@ -159,7 +159,7 @@ class Fuzzer:
             subjects = [hunt.subject for hunt in cast]
             try:
                 steps = steps_of(calls, [subject.tool for subject in subjects])
-                if not all(cast[step.tool].may_send(step.arguments) for step in steps):
+                if not all(cast[step.tool].explorer.accepts(step.arguments) for step in steps):
                     continue
             except (LookupError, TypeError, ValueError):  # The tools have changed since.
                 continue

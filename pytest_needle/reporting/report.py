@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pytest_needle.records import Finding
-from pytest_needle.reporting.text import printable
+from pytest_needle.reporting.text import escaped, printable
 
 if TYPE_CHECKING:
     from pytest_needle.run import Verdict
@@ -22,13 +22,13 @@ def entry_of(item: str, verdict: Verdict) -> Entry:
     """Plain data, which xdist can send."""
     return {
         "item": item,
-        "tools": [[printable(t.id), printable(t.name), t.framework] for t in verdict.tools],
+        "tools": [[escaped(t.id), escaped(t.name), t.framework] for t in verdict.tools],
         # As text, since xdist cannot send a lone surrogate or a large number.
         "findings": [json.dumps(_data(finding)) for finding in verdict.findings],
         "known": [json.dumps(_data(finding)) for finding in verdict.known],
         "fixed": list(map(printable, verdict.fixed)),
         "results": [
-            [printable(r.tool.id), r.calls, r.reached, r.unreached, r.stuck_at and printable(r.stuck_at)]
+            [escaped(r.tool.id), r.calls, r.reached, r.unreached, r.stuck_at and printable(r.stuck_at)]
             for r in verdict.results
         ],
         "skip": verdict.skip and printable(verdict.skip),

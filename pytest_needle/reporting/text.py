@@ -17,8 +17,11 @@ _MOST_CALLS_SHOWN = 12
 
 
 def printable(text: str) -> str:
-    """Mask secrets, and spell out each character that a terminal would act on, except the line break."""
-    text = mask(text)
+    return escaped(mask(text))
+
+
+def escaped(text: str) -> str:
+    """Spell out each character that a terminal would act on, except the line break."""
     if text.replace("\n", "").isprintable():
         return text
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)

@@ -22,8 +22,9 @@ from pytest_needle.options import Around, Property, ToolOptions
 from pytest_needle.records import Arguments, Caller, CannotCall, Reply, ToolUnderTest
 from pytest_needle.runtime import Runtime
 
-Request: TypeAlias = tuple[int, bytes | None, bool]
-"""Which tool, its packed arguments (None to connect), and whether the values in the result are wanted."""
+Request: TypeAlias = tuple[int, bytes | None, bool, bool]
+"""Which tool, its packed arguments (None to connect), whether the values in the result are wanted, and
+whether the call may well run new lines."""
 
 _SLOW = 0.001
 _MOST_GLIMPSES = 400
@@ -80,17 +81,17 @@ class Handler:
 
     def __call__(self, request: Request) -> Outcome | Trouble | None:
         """Return None for a success with nothing to tell, since that is the cheapest to send."""
-        index, packed, wants_offers = request
+        index, packed, wants_offers, watches = request
         try:
             if packed is None:
                 self._connect(index)
                 return None
             if not self._around_each:
-                return self._call(index, packed, wants_offers)
+                return self._call(index, packed, wants_offers, watches)
             with ExitStack() as exits:
                 for around in self._around_each:
                     exits.enter_context(around())
-                return self._call(index, packed, wants_offers)
+                return self._call(index, packed, wants_offers, watches)
         except CannotCall as error:
             return Trouble(str(error), is_users_error=False)
         except MemoryError:
@@ -114,13 +115,13 @@ class Handler:
             subject.options.properties,
         )
 
-    def _call(self, index: int, packed: bytes, wants_offers: bool) -> Outcome | None:
+    def _call(self, index: int, packed: bytes, wants_offers: bool, watches: bool) -> Outcome | None:
         caller, triage, properties = self._connections[index]
         watcher = self._watcher
         watcher.exceptions.clear()
         started = process_time()
         try:
-            reply: Reply = watcher.call(caller, unpack(packed))
+            reply: Reply = watcher.call(caller, unpack(packed), watches)
         except CannotCall:
             raise
         except BaseException as error:  # What a framework does not catch, such as a cancellation.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from time import monotonic
 from typing import Any, Self
@@ -74,14 +74,18 @@ class Runner:
         self._lives += 1
 
     def run(
-        self, requests: Sequence[Request], timeout: float, limit: float | None = None
+        self,
+        requests: Sequence[Request],
+        timeout: float,
+        limit: float | None = None,
+        meanwhile: Callable[[], None] | None = None,
     ) -> list[Outcome | None]:
         """Return an outcome a call, up to the first that ended the worker. None is a sleep cut short."""
         for index in dict.fromkeys(request[0] for request in requests):
             if index not in self._connected:
                 self._connect(index)
         started = monotonic()
-        answers = self._worker.run(requests, timeout=timeout, limit=limit)
+        answers = self._worker.run(requests, timeout=timeout, limit=limit, meanwhile=meanwhile)
         if answers[-1].death:
             self._forget()
             self.seconds_lost += min(monotonic() - started, timeout)
@@ -94,7 +98,7 @@ class Runner:
 
     def _connect(self, index: int) -> None:
         [answer] = self._worker.run(
-            [(index, None, False)], timeout=max(_CONNECT_TIMEOUT, self.subjects[index].timeout)
+            [(index, None, False, False)], timeout=max(_CONNECT_TIMEOUT, self.subjects[index].timeout)
         )
         if answer.death:
             self._forget()

@@ -129,10 +129,10 @@ def replay(
         )
         offers = [made.outcome.offers for made in history] if sources else []
         requests = [
-            (steps[n].tool, pack(resolved(steps[n], offers)), wants_offers or n in sources)
+            (steps[n].tool, pack(resolved(steps[n], offers)), wants_offers or n in sources, True)
             for n in range(first, ready)
         ]
-        for (tool, packed, _), outcome in zip(requests, runner.run(requests, timeout), strict=False):
+        for (tool, packed, *_), outcome in zip(requests, runner.run(requests, timeout), strict=False):
             if outcome is None:
                 return history
             history.append(Made(tool, packed, outcome))

@@ -25,6 +25,7 @@ class Watcher:
         self._seen = seen
         self._unseen: dict[CodeType, set[int] | None] = {}
         self._traced_lines = 0
+        self._has_handlers = False
         self.new_lines: list[Line] = []
         self.new_frames: dict[FrameType, None] = {}
         self.exceptions: dict[int, BaseException] = {}
@@ -62,7 +63,7 @@ class Watcher:
             lines = 0 if self._seen is None else monitoring.events.PY_START
             monitoring.set_events(tool, monitoring.events.EXCEPTION_HANDLED | lines)
 
-        def call(self, function: Any, argument: Any) -> Any:
+        def call(self, function: Any, argument: Any, watches_lines: bool) -> Any:
             return function(argument)
 
         def _on_line(self, code: CodeType, number: int) -> object:
@@ -78,7 +79,9 @@ class Watcher:
         def start(self) -> None:
             threading.settrace(self._on_call)
 
-        def call(self, function: Any, argument: Any) -> Any:
+        def call(self, function: Any, argument: Any, watches_lines: bool) -> Any:
+            if not (watches_lines or self._has_handlers):
+                return function(argument)  # Tracing makes a quick call four times as slow.
             self._traced_lines = 0
             sys.settrace(self._on_call)
             try:
@@ -100,6 +103,7 @@ class Watcher:
         def _lines_to_watch(self, code: CodeType) -> set[int] | None:
             if not self._is_watched(code):
                 return None
+            self._has_handlers |= bool(code.co_exceptiontable)
             if self._seen is None:
                 return set()
             numbers = {number for _, _, number in code.co_lines() if number} - {code.co_firstlineno}

@@ -51,6 +51,10 @@ class LineMap:
     def statement(self, line: Line) -> Line:
         return self._first_line.get(line, line)
 
+    @property
+    def is_covered(self) -> bool:
+        return len(self.reached) == len(self.nodes) > 0
+
     def is_gate(self, line: Line) -> bool:
         """Whether this statement has run, but one that it leads to has not."""
         return line in self.reached and not self.reached.issuperset(self._behind.get(line, ()))

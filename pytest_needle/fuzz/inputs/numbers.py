@@ -85,6 +85,12 @@ class NumberSlot(Slot):
             changed = int(rng.random() * 70) - 6
         return self._fitted(changed)
 
+    def scramble(self, value: Any, rng: Random) -> Any:
+        low, high = self._range
+        if not any(keyword in self.schema for keyword in _BOUNDS[2:]):
+            high *= 1 + 300 * rng.random() ** 4
+        return self._fitted(round(low + (high - low) * rng.random(), 4))
+
 
 def _is_number(value: object) -> bool:
     return type(value) is int or (type(value) is float and math.isfinite(value))

@@ -112,6 +112,10 @@ class Slot:
         """Return a value near this one. It need not be valid: the whole call is validated."""
         return self.draw(rng, 0.0)
 
+    def scramble(self, value: Any, rng: Random) -> Any:
+        """Like `mutate`, but with little chance of a value that has been sent before."""
+        return self.mutate(value, rng)
+
     def positions(self, value: Any, path: DataPath, is_optional: bool) -> Iterator[Position]:
         """Yield this slot and those inside it, as far as `value` has them."""
         yield Position(path, self, is_optional)

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
 from functools import cached_property
 from random import Random
+from string import ascii_lowercase, ascii_uppercase, digits
 from typing import Any
 
 from pytest_needle.fuzz.hints.meanings import Meaning, all_meanings, meanings_of
@@ -145,6 +146,18 @@ class StringSlot(Slot):
             at = int(rng.random() * len(value))
             return value[:at] + pick(rng, "0123456789abcxyzAQXZ") + value[at + (way < 0.96) :]
         return "".join(tokens)
+
+    def scramble(self, value: Any, rng: Random) -> Any:
+        if type(value) is not str or "format" in self.schema or rng.random() < 0.3:
+            return self.mutate(value, rng)
+        at = int(rng.random() * (len(value) + 1))
+        # Characters of the kind that stands there already keep a pattern satisfied.
+        old = value[at : at + 1]
+        alphabet = digits if old.isdigit() else ascii_uppercase if old.isupper() else ascii_lowercase
+        added = (
+            "" if "pattern" in self.schema or len(value) > 30 else pick(rng, alphabet) + pick(rng, alphabet)
+        )
+        return value[:at] + pick(rng, alphabet) + added + value[at + 1 :]
 
     def positions(self, value: Any, path: DataPath, is_optional: bool) -> Iterator[Position]:
         yield Position(path, self, is_optional)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
 from needle.inspection import Schema
-from pytest_needle.fuzz.calls.outcome import Outcome
+from pytest_needle.fuzz.calls.outcome import PLAIN_SUCCESS, Outcome
 from pytest_needle.fuzz.code.source import Line, UserCode
 from pytest_needle.fuzz.hints.clues import Clues
 from pytest_needle.fuzz.hints.offers import WORD
@@ -74,7 +75,8 @@ class Explorer:
     ) -> None:
         self.clues = Clues(tool, code)
         self.tree = Tree(tool, schema, self.clues, given, pools)
-        self.accepts = self.tree.validator(schema)
+        self._is_valid = self.tree.validator(schema)
+        self.accepts = self._is_valid_and_given if given else self._is_valid
         self.given = given
         self.successes: list[Arguments] = []
         self._rng = Random(f"{pools.seed} {tool.name}")
@@ -82,16 +84,32 @@ class Explorer:
         self._leads: list[_Lead] = []
         self._weights: list[float] = []
         self._until_reweighing = 0
+        self._open_ended: list[Position] = []
+        """The places that take endless values."""
         self.used_up: set[str] = set()
         """Parameters that take each value only once, as a name that must be unique does."""
         self._endings: Counter[object] = Counter()
         self.caution = Caution()
 
-    def propose(self) -> Arguments | None:
-        """Return valid arguments, not always new ones, or None if this attempt came to nothing."""
+    def _is_valid_and_given(self, arguments: Arguments) -> bool:
+        for path, value in places(arguments):
+            given = self.given.get(path[-1])
+            # A nested property of the same name may be of another kind, and then the values are not for it.
+            if given and value not in given and (len(path) == 1 or type(value) is type(given[0])):
+                return False
+        return self._is_valid(arguments)
+
+    def propose(self, repeated: Arguments | None = None) -> Arguments | None:
+        """Return valid arguments, not always new ones, or None if this attempt came to nothing.
+
+        `repeated` is a proposal that was not new, to be varied further.
+        """
         arguments = next(self._openings, None)
         try:
-            if arguments is None:
+            if arguments is None and repeated is not None and self._open_ended:
+                path, slot, _ = pick(self._rng, self._open_ended)
+                arguments = put(repeated, path, slot.scramble(get(repeated, path), self._rng))
+            elif arguments is None:
                 arguments = self._varied()
             if self.accepts(arguments) and self.caution.allows(arguments):
                 return arguments
@@ -106,6 +124,8 @@ class Explorer:
 
     def observe(self, arguments: Arguments, outcome: Outcome) -> bool:
         """Learn from a call. Return whether it did something new."""
+        if outcome is PLAIN_SUCCESS and len(self.successes) == _MOST_SUCCESSES and self._rng.random() > 0.05:
+            return False
         ending = (outcome.kind, outcome.place)
         hearings = self._endings[ending]
         if hearings or len(self._endings) < 2 * _MOST_LEADS:
@@ -117,7 +137,7 @@ class Explorer:
         if outcome.kind == "ok":
             if len(self.successes) < _MOST_SUCCESSES:
                 self.successes.append(arguments)
-            elif self._rng.random() < 0.05 and not is_absurd(arguments):
+            elif not is_absurd(arguments):
                 self.successes[int(self._rng.random() * _MOST_SUCCESSES)] = arguments
         if outcome.seconds > _SLOW:
             self.caution.avoid(arguments, self.successes)
@@ -163,7 +183,8 @@ class Explorer:
             yield root.build(rank, is_full=False, stride=stride)
             yield root.build(rank, is_full=True, stride=stride)
         if not self.given:
-            yield from self.tree.pool(schema)[: 3 if self.accepts(root.build(0, is_full=False)) else None]
+            drawn = self.tree.pool(schema)[: 3 if self.accepts(root.build(0, is_full=False)) else None]
+            yield from (dict(sorted(call.items())) for call in drawn if type(call) is dict)
 
     def _varied(self) -> Arguments:
         rng = self._rng
@@ -172,14 +193,13 @@ class Explorer:
             self.tree.common_size = 1 + int(rng.random() * 4)
             drawn: Arguments = self.tree.root.draw(rng, pick(rng, (0.0, 0.0, 0.1, 0.3)))
             return drawn
-        if way > 0.92 and self.successes:
-            base = pick(rng, self.successes)
-            return self._changed(base, list(self.tree.root.positions(base, (), False)))
         lead = self._next_lead()
+        if way > 0.92 and self.successes:
+            return self._changed(pick(rng, self.successes), lead.positions)
         varied = self._swept(lead) if way < 0.6 else None
         if varied is None:
             varied = self._changed(lead.arguments, lead.positions)
-        for name in sorted(self.used_up):
+        for name in sorted(self.used_up) if self.used_up else ():
             if name in varied and varied[name] is lead.arguments.get(name) and rng.random() < 0.6:
                 varied = {**varied, name: _unused(varied[name], rng)}
         return retied(varied, lead.arguments, lead.ties, rng) if lead.ties else varied
@@ -223,7 +243,7 @@ class Explorer:
                         n for n in lead.lanes if n.tried < len(n.values) for _ in range(n.share)
                     ]
         self._until_reweighing -= 1
-        [lead] = self._rng.choices(self._leads, cum_weights=self._weights)
+        lead = self._leads[bisect(self._weights, self._rng.random() * self._weights[-1])]
         if not lead.tries:
             self._lay_out(lead)
         lead.tries += 1
@@ -252,6 +272,8 @@ class Explorer:
             lead.positions += [position] * share
             tiers = zip(position.slot.candidates, _TIER_SHARES, strict=True)
             lead.lanes += [_Lane(position.path, tier, share * turns) for tier, turns in tiers]
+            if isinstance(position.slot, StringSlot | NumberSlot) and len(self._open_ended) < 100:
+                self._open_ended.append(position)
             if position.is_optional:
                 optional[position.path] = None
         lead.lanes += [_Lane(path, [ABSENT], 3) for path in optional]

@@ -15,7 +15,7 @@ from pytest_needle.fuzz.search.log import Log
 from pytest_needle.fuzz.strategies import sample
 from pytest_needle.fuzz.subject import SetupError, Subject, Surroundings
 from pytest_needle.options import ToolOptions
-from pytest_needle.records import Arguments, ToolUnderTest
+from pytest_needle.records import ToolUnderTest
 
 _VALUES_DRAWN = 200
 
@@ -25,11 +25,6 @@ class Hunt:
     subject: Subject
     explorer: Explorer
     log: Log = field(default_factory=Log)
-
-    def may_send(self, arguments: Arguments) -> bool:
-        given = self.explorer.given
-        is_given = all(arguments[name] in given[name] for name in given if name in arguments)
-        return is_given and self.explorer.accepts(arguments)
 
 
 def start_hunt(

@@ -138,7 +138,7 @@ class Sequences:
                 return None, False
             arguments, choices = self._flow.into(name, arguments, hunt.explorer, is_eager=is_plain)
         packed = pack(arguments)
-        [outcome] = self._runner.run([(index, packed, True)], self._budget.patience)
+        [outcome] = self._runner.run([(index, packed, True, True)], self._budget.patience)
         if self._focus in (None, index):
             self._budget.spend(outcome, self._runner.seconds_lost)
         if outcome is not None:

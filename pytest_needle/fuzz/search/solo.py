@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 from pytest_needle.fuzz.calls.runner import Runner
 from pytest_needle.fuzz.calls.steps import Made
@@ -13,13 +14,18 @@ from pytest_needle.records import Arguments
 
 _LARGEST_BATCH = 250
 # A fresh worker keeps short the history that a fault may turn out to need.
-_CALLS_PER_WORKER = 2000
+_CALLS_PER_WORKER = 5000
 _CALLS_THAT_USE_UP = 120
-_MOST_REMEMBERED = 1_000_000
+_MOST_REMEMBERED = 500_000
 # This many proposals in a row with nothing new: the input space is used up.
 _MOST_MISSES = 400
 _BLOCKED_CALLS = 60
 _RESULTS_READ = 12
+_CAREFUL_CALLS = 1000
+# After this many calls that taught nothing, speed counts for more than prompt feedback.
+_QUIET = 40
+
+_Call: TypeAlias = tuple[Arguments, bytes]
 
 
 class Solo:
@@ -29,7 +35,10 @@ class Solo:
         self._budget = budget
         self._log = hunt.log
         self._history: list[Made] = []
-        self._waiting: list[tuple[Arguments, bytes]] = []
+        self._waiting: list[_Call] = []
+        self._ahead: list[_Call] = []
+        """The next batch, made while the worker was busy."""
+        self._batches = 0
         self._made: set[int] = set()
         self._quiet = 0
         self.is_exhausted = False
@@ -43,38 +52,52 @@ class Solo:
             if len(self._history) >= (_CALLS_THAT_USE_UP if self._explorer.used_up else _CALLS_PER_WORKER):
                 self._runner.restart()
                 self._history = []
-            # While calls teach something, batches stay small, so that the next ones can use it.
-            self._fill(min(left, 2 + self._quiet // 2, _LARGEST_BATCH))
             if not self._waiting:
+                self._waiting, self._ahead = self._ahead[:left] or self._batch(left), []
+            if not self._waiting:
+                self.is_exhausted = True
                 return
-            self._send()
+            self._send(left)
 
-    def _fill(self, size: int) -> None:
+    def _batch(self, most: int) -> list[_Call]:
+        # While calls teach something, batches stay small, so that the next ones can use it.
+        size = min(most, 2 + self._quiet // 2, _LARGEST_BATCH)
         if len(self._made) > _MOST_REMEMBERED:
             self._made.clear()
-        propose, made, waiting, misses = self._explorer.propose, self._made, self._waiting, 0
-        while len(waiting) < size and misses < _MOST_MISSES:
-            arguments = propose()
+        propose, made, misses, repeated = self._explorer.propose, self._made, 0, None
+        batch: list[_Call] = []
+        while len(batch) < size and misses < _MOST_MISSES:
+            arguments = propose(repeated)
             if arguments is not None and (key := hash(packed := pack(arguments))) not in made:
                 made.add(key)
-                waiting.append((arguments, packed))
-                misses = 0
+                batch.append((arguments, packed))
+                misses, repeated = 0, None
             else:
                 misses += 1
-        self.is_exhausted = not waiting
+                # At first a repeat gives its turn to untried candidates. Later it is varied further.
+                is_late = len(made) > _CAREFUL_CALLS or misses > 2
+                repeated = (arguments or repeated) if is_late and misses % 8 else None
+        return batch
 
-    def _send(self) -> None:
-        log, budget, explorer = self._log, self._budget, self._explorer
+    def _send(self, left: int) -> None:
+        log, budget, explorer, history = self._log, self._budget, self._explorer, self._history
         wants_offers = log.counts["ok"] < _RESULTS_READ
-        requests = [(0, packed, wants_offers) for _, packed in self._waiting]
-        limit = min(budget.seconds_left, 1.0)
-        outcomes = self._runner.run(requests, budget.patience, limit)
+        is_quiet = self._quiet >= _QUIET
+        self._batches += 1
+        watches = not (is_quiet and explorer.clues.lines.is_covered and history) or self._batches % 4 == 0
+        requests = [(0, packed, wants_offers, watches) for _, packed in self._waiting[:left]]
+
+        def look_ahead() -> None:
+            if is_quiet and not self._ahead:
+                self._ahead = self._batch(left - len(requests))
+
+        outcomes = self._runner.run(requests, budget.patience, min(budget.seconds_left, 1.0), look_ahead)
         for (arguments, packed), outcome in zip(self._waiting, outcomes, strict=False):
             budget.spend(outcome, self._runner.seconds_lost)
             self._quiet += 1
             if outcome is not None:
-                self._history.append(Made(0, packed, outcome))
-                log.record(self._history)
+                history.append(Made(0, packed, outcome))
+                log.record(history)
                 if explorer.observe(arguments, outcome):
                     self._quiet = 0
         self.has_succeeded = self.has_succeeded or any(each and each.kind == "ok" for each in outcomes)
@@ -82,4 +105,5 @@ class Solo:
         if outcome is None or outcome.ended_worker:
             self._history = []
             explorer.caution.avoid(arguments, explorer.successes)
-            self._waiting = [entry for entry in self._waiting if explorer.caution.allows(entry[0])]
+            for calls in (self._waiting, self._ahead):
+                calls[:] = [call for call in calls if explorer.caution.allows(call[0])]

@@ -30,7 +30,7 @@ def refused_examples(explorer: Explorer, runner: Runner) -> Iterator[Case]:
     for name, example in pairs[:_MOST_EXAMPLES]:
         calls = [call for base in bases if explorer.accepts(call := put(base, (name,), example))]
         for number, call in enumerate(calls):
-            [outcome] = runner.run([(0, pack(call), False)], runner.subjects[0].timeout)
+            [outcome] = runner.run([(0, pack(call), False, True)], runner.subjects[0].timeout)
             if outcome is None or outcome.kind not in ("refused", "returned_error"):
                 break
             if number == 0:

@@ -1,0 +1,81 @@
+"""How a run grows with the number of tools, with time, and with workers. The peer is the smaller run."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from measure import Ratio
+from speed_fuzzing import idle_tools, run_plugin
+
+LONG_RUN_SECONDS = int(os.environ.get("LONG_RUN_SECONDS", "600"))
+
+
+def cost(folder, *options):
+    """Return the seconds and the peak megabytes of one run."""
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "--disable-plugin-autoload",
+        "-p",
+        "needle",
+        "--needle-tools=idle",
+    ]
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        [*command, *options], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    assert process.returncode == 0
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
+
+
+def growth(folder, what, sources, *options):
+    costs = []
+    for source in sources.values():
+        (folder / "idle.py").write_text(source)
+        costs.append(cost(folder, *options))
+    sizes = list(sources)
+    for small, large, before, after in zip(sizes, sizes[1:], costs, costs[1:], strict=False):
+        for unit, ours, peer in zip(("s", "MB"), after, before, strict=True):
+            yield Ratio(f"{large:,} against {small:,} {what}", ours, peer, unit, f"{large // small} or less")
+
+
+def one_tool(parameters):
+    return f'from typing import Literal\nfrom needle import tool\n@tool\ndef wide({parameters}):\n    """Idle."""'
+
+
+def ratios():
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        yield from growth(
+            folder,
+            "tools, 20 calls each",
+            {n: idle_tools(n) for n in (100, 1000, 10_000)},
+            "--needle-calls=20",
+        )
+        wide = {n: one_tool(", ".join(f"p{i}: {('int', 'str')[i % 2]}" for i in range(n))) for n in (50, 500)}
+        yield from growth(folder, "parameters", wide)
+        enums = {n: one_tool(f"member: Literal{[f'm{i}' for i in range(n)]}") for n in (1000, 10_000)}
+        yield from growth(folder, "enum members", enums)
+
+        (folder / "idle.py").write_text(idle_tools(20))
+        alone, shared = (run_plugin(folder, "--needle-calls=60000", *more)[0] for more in ([], ["-n", "2"]))
+        yield Ratio("a long run, one worker against two", alone, shared, "s", "1.7 or more")
+
+        (folder / "idle.py").write_text(idle_tools(1, 6, 6))
+        short, long = (
+            cost(folder, f"--needle-time={s}")[1] for s in (LONG_RUN_SECONDS / 10, LONG_RUN_SECONDS)
+        )
+        yield Ratio(
+            f"memory after {LONG_RUN_SECONDS} s against a tenth of that",
+            long,
+            short,
+            "MB",
+            "flat, under 300 MB",
+        )

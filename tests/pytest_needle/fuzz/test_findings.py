@@ -1,0 +1,155 @@
+"""What a finding holds, and what is remembered of it."""
+
+import json
+
+import pytest
+
+PAGING = """
+    @tool
+    def page_count(rows: int, per_page: int = 20, note: str = "") -> int:
+        return -(-rows // per_page)
+"""
+
+
+def test_a_failure_reads_like_a_bug_report(fuzz):
+    run = fuzz(PAGING)
+    lines = run.result.outlines
+    start = lines.index(next(line for line in lines if "_ fuzz[shop.page_count] _" in line)) + 1
+    assert lines[start].startswith("shop.page_count: ZeroDivisionError: ")
+    assert lines[lines.index('  arguments: {"rows": 0, "per_page": 0}') :][1:9] == [
+        "  traceback:",
+        "    shop.py:5 in page_count",
+        "        return -(-rows // per_page)",
+        "  to replay:",
+        "    from shop import page_count",
+        "    page_count(rows=0, per_page=0)",
+        "  fix: give `per_page` Field(ge=1): fuzzing with that constraint no longer",
+        "    finds this fault",
+    ]
+
+
+def test_each_distinct_fault_is_reported_with_its_smallest_input(fuzz):
+    run = fuzz("""
+        @tool
+        def many(n: int, words: list[str]):
+            if n > 1234:
+                raise NotImplementedError
+            first = words[0]
+            return first[0]
+    """)
+    assert sorted(json.dumps(f["calls"][0]["arguments"]) for f in run.findings("many")) == [
+        '{"n": 0, "words": [""]}',
+        '{"n": 0, "words": []}',
+        '{"n": 1235, "words": []}',
+    ]
+
+
+def test_a_constraint_is_suggested_only_where_it_removes_the_fault(fuzz):
+    run = fuzz("""
+        from datetime import date
+        @tool
+        def first(items: list[int]): return items[0]
+        @tool
+        def initial(name: str): return name[0]
+        @tool
+        def year(day: str): return date.fromisoformat(day).year
+        @tool
+        def first_word(text: str): return text.split()[0]
+    """)
+    advice = {name: run.findings(name)[0]["fix"].partition(":")[0] for name in ("first", "initial", "year")}
+    assert advice == {
+        "first": "give `items` Field(min_items=1)",
+        "initial": "give `name` Field(min_length=1)",
+        "year": "give `day` the type `date`",
+    }
+    assert "Field" not in run.findings("first_word")[0]["fix"]
+
+
+def test_a_failure_that_does_not_repeat_is_flaky(pytester, fuzz):
+    pytester.makeconftest("""
+        import pytest
+        @pytest.fixture(autouse=True)
+        def marker(tmp_path, monkeypatch):
+            monkeypatch.setenv("MARKER", str(tmp_path / "once"))
+    """)
+    run = fuzz(
+        """
+        import os, pathlib
+        @tool
+        def once(n: int):
+            marker = pathlib.Path(os.environ["MARKER"])
+            if not marker.exists():
+                marker.touch()
+                1 / 0
+    """,
+        "-k",
+        "not sequences",
+    )
+    assert run.verdicts("once") == [("flaky", "warning")]
+    assert run.result.ret == 0
+
+
+def test_what_a_tool_says_stays_text_and_holds_no_secret(pytester, fuzz, monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", "k3y-0f-the-sh0p-4711")
+    run = fuzz(
+        """
+        import os
+        KEY = os.environ["SHOP_API_KEY"]
+        @tool
+        def call(api_key: str):
+            assert api_key == KEY or not api_key, "\\x1b[2J\\udc00 wanted " + KEY
+    """,
+        "--needle-accept",
+    )
+    assert run.tool("call")["known"][0]["message"] == "AssertionError: \\x1b[2J\\udc00 wanted <$SHOP_API_KEY>"
+    for path in pytester.path.rglob("*"):
+        assert not path.is_file() or b"sh0p-4711" not in path.read_bytes(), path
+
+
+def test_failing_inputs_are_tried_first_next_time(fuzz):
+    assert fuzz(PAGING, "--needle-calls=1").result.ret == 0
+    assert fuzz(PAGING).result.ret == 1
+    assert fuzz(PAGING, "--needle-calls=1").result.ret == 1
+    assert fuzz(PAGING.replace("= 20", "= Field(20, ge=1)"), "--needle-calls=1").result.ret == 0
+
+
+def test_known_findings_pass_survive_edits_and_are_pointed_out_once_fixed(pytester, fuzz):
+    assert "1 finding accepted" in fuzz(PAGING, "--needle-accept").text
+    [file] = (pytester.path / "__needle__" / "known").iterdir()
+    assert json.loads(file.read_bytes())["version"] == 1
+
+    moved = fuzz("\n\n" + PAGING, "--cache-clear", "--needle-calls=1")
+    assert (moved.result.ret, moved.findings("page_count")) == (0, [])
+    assert "1 known finding" in moved.text
+
+    worse = fuzz(PAGING.replace("return", "assert rows != 7\n        return"))
+    assert [finding["exception"] for finding in worse.findings("page_count")] == ["AssertionError"]
+
+    mended = PAGING.replace("= 20", "= Field(20, ge=1)")
+    assert "fixed: shop.page_count: ZeroDivisionError" in fuzz(mended).text
+    fuzz(mended, "--needle-accept")
+    assert not file.exists()
+
+
+@pytest.mark.parametrize("content", ["<<<<<<< ours\n{}", '{"version": 1, "findings": 3}', '{"version": 99}'])
+def test_a_damaged_file_of_known_findings_is_named(pytester, fuzz, content):
+    fuzz(PAGING, "--needle-accept")
+    [file] = (pytester.path / "__needle__" / "known").iterdir()
+    file.write_text(content)
+    run = fuzz(PAGING)
+    assert run.result.ret == 1
+    assert file.name in run.text
+
+
+def test_pdb_stops_in_the_tool(pytester, fuzz):
+    pytester.makeconftest("""
+        class Debugger:
+            def __init__(self, *args, **kwargs): self.quitting = False
+            def reset(self): pass
+            def interaction(self, frame, where):
+                traceback = getattr(where, "__traceback__", where)
+                while traceback.tb_next: traceback = traceback.tb_next
+                print("stopped with", traceback.tb_frame.f_locals)
+    """)
+    run = fuzz(PAGING, "--pdb", "--pdbcls=conftest:Debugger", subprocess=True)
+    assert "stopped with {'rows': 0, 'per_page': 0, 'note': ''}" in run.text

@@ -1,0 +1,224 @@
+"""Getting past a tool's input checks, and spending the budget well."""
+
+import json
+
+import pytest
+
+# A check that blind values do not pass, and the fault behind it.
+GATES = {
+    "constant": ("n: int", "n == 73421"),
+    "neighbour": ("n: int", "4000 < n < 4002"),
+    "named_constant": ("n: float", "n == LIMIT"),
+    "prefix": ("code: str", "code.startswith('ZX/') and code[3:].isdigit()"),
+    "length": ("code: str", "len(code) == 17 and code.isdigit()"),
+    "regex": ("code: str", "SERIAL.fullmatch(code)"),
+    "inline_regex": ("code: str", "re.match(r'(?P<a>[xyz]{4})#\\d$', code)"),
+    "table_in_helper": ("name: str", "rate_of(name) is None"),
+    "table_built_in_the_call": ("name: str", "name in (known := {k[::-1]: 1 for k in RATES})"),
+    "two_tables": ("a: str, b: str", "a in RATES and b in ('gimel', 'dalet')"),
+    "key_of_open_object": ("options: dict", "options.get('verbosity') == 'chatty'"),
+    "key_in_json_text": ("text: str", "isinstance(d := loaded(text), dict) and d.get('depth') == 9041"),
+    "date_layout": ("day: str", "parses(day)"),
+    "leap_day": ("day: date", "(day.month, day.day) == (2, 29)"),
+    "no_offset": ("at: datetime", "at.tzinfo is None"),
+    "time_zone": ("timezone: str", "timezone.count('/') == 1 and timezone[0].isupper()"),
+    "host_in_url": ("url: str", "urlsplit(url).hostname == 'files.internal'"),
+    "equal_values": ("a: int, b: int", "a == b and a not in range(-3, 4)"),
+    "duplicates": ("items: list[str]", "len(set(items)) < len(items)"),
+    "nested_property": (
+        "rows: list[Row]",
+        "any(row['kind'] == 'refund' and row['cents'] < 0 for row in rows)",
+    ),
+    "null": ("limit: int | None = 5", "limit is None"),
+    "upper_bound": ("n: int = Field(ge=3, le=91_000)", "n > 90_999"),
+}
+PREAMBLE = """
+import json, re
+from datetime import date, datetime
+from typing import TypedDict
+from urllib.parse import urlsplit as split
+LIMIT = 812.25
+SERIAL = re.compile(r"[A-Z]{2}_\\d{5}[a-f]")
+RATES = {"aleph": 1, "beth": None}
+class Row(TypedDict):
+    kind: str
+    cents: int
+def rate_of(key): return RATES.get(key.strip(), 0)
+def loaded(text):
+    try: return json.loads(text)
+    except ValueError: return None
+def parses(text):
+    try: return datetime.strptime(text, "%d|%m|%Y")
+    except ValueError: return None
+def urlsplit(url):
+    try: return split(url)
+    except ValueError: return split("")
+"""
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_finds_the_fault_behind_each_kind_of_check(fuzz, seed):
+    tools = [
+        f"@tool\ndef {name}({parameters}):\n    if {test}:\n        1 / 0\n"
+        for name, (parameters, test) in GATES.items()
+    ]
+    run = fuzz(PREAMBLE + "\n".join(tools), f"--needle-seed={seed}", "-k", "not sequences")
+    found = {name: [finding["exception"] for finding in run.findings(name, "error")] for name in GATES}
+    assert found == {name: ["ZeroDivisionError"] for name in GATES}
+
+
+def test_uses_what_a_refusal_suggests(fuzz):
+    run = fuzz("""
+        import codecs
+        @tool
+        def paint(shade: str):
+            if codecs.encode(shade, "rot13") != "ireqvtevf":
+                raise ToolError("shade must be one of: " + codecs.encode("ireqvtevf, bpuer", "rot13"))
+    """)
+    assert run.tool("paint")["calls"]["ok"] == 1
+
+
+def test_a_name_that_must_be_unique_does_not_end_the_search(fuzz):
+    run = fuzz(
+        """
+        import zlib
+        taken = set()
+        @tool
+        def register(login: str, age: int):
+            if login in taken:
+                raise ToolError("that login already exists")
+            taken.add(login)
+        """,
+        "-k",
+        "not sequences",
+    )
+    assert run.tool("register")["calls"]["ok"] > 500
+
+
+RECORDING = """
+    import json, os
+    from typing import Literal
+    def note(**arguments):
+        with open(os.environ["CALLS"], "a") as file:
+            print(json.dumps(arguments), file=file)
+    @tool
+    def wide(name: str = Field(min_length=2, pattern="^[a-z]+$"), sizes: list[int] = Field(max_items=3)):
+        note(name=name, sizes=sizes)
+    @tool
+    def narrow(way: Literal["up", "down"], fast: bool = False):
+        pass
+"""
+
+
+@pytest.fixture
+def recorded(pytester, fuzz):
+    pytester.makeconftest("""
+        import os, pytest, shutil
+        @pytest.fixture(autouse=True)
+        def calls(tmp_path, monkeypatch, request):
+            monkeypatch.setenv("CALLS", str(path := tmp_path / "calls"))
+            yield
+            if path.exists():
+                shutil.copy(path, request.config.rootpath)
+    """)
+
+    def run(*arguments):
+        outcome = fuzz(
+            RECORDING, "-k", "not sequences", *arguments, subprocess="--hypothesis-seed=5" in arguments
+        )
+        return outcome, (pytester.path / "calls").read_text().splitlines()
+
+    return run
+
+
+def test_calls_are_valid_distinct_and_as_many_as_asked(recorded):
+    run, calls = recorded("--needle-calls=400")
+    assert len(set(calls)) == len(calls) == run.tool("wide")["calls"]["ok"] == 400
+    assert {len(json.loads(call)["sizes"]) for call in calls} == {0, 1, 2, 3}
+    assert run.tool("narrow")["calls"]["total"] == 6
+
+
+def test_the_seed_decides_the_calls(recorded):
+    options = ([], ["--needle-seed=0"], ["--needle-seed=5"], ["--hypothesis-seed=5"])
+    default, zero, five, by_hypothesis = (recorded("--needle-calls=100", *each)[1] for each in options)
+    assert default == zero != five == by_hypothesis
+
+
+def test_a_timed_run_shows_progress(fuzz):
+    run = fuzz("@tool\ndef echo(text: str): return len(text)", "--needle-time=1", subprocess=True)
+    assert "needle: echo:" in run.text
+    assert "s left" in run.text
+
+
+def test_a_slow_tool_gets_fewer_calls(fuzz):
+    run = fuzz("""
+        from time import process_time
+        @tool
+        def slow(text: str):
+            end = process_time() + 0.06
+            while process_time() < end: pass
+    """)
+    assert run.tool("slow")["calls"]["total"] == 30
+
+
+def test_lines_count_the_tool_and_its_helpers(fuzz):
+    run = fuzz('''
+        def helper(n):
+            """Not a statement."""
+            if n != n:
+                return "never"
+            return (
+                n
+            )
+        @tool
+        def outer(n: int):
+            return helper(n)
+    ''')
+    assert run.tool("outer")["lines"] == {"reached": 3, "total": 4, "unreached": ["shop.py:6"]}
+
+
+def test_recursive_and_very_wide_schemas_are_fuzzed(fuzz):
+    parameters = ", ".join(f"p{n}: int = 0" for n in range(500))
+    run = fuzz(
+        f"""
+        from dataclasses import dataclass
+        @dataclass
+        class Node:
+            name: str
+            children: "list[Node]"
+        @tool
+        def walk(node: Node):
+            return [1 / len(child.name) for child in node.children]
+        @tool
+        def wide({parameters}):
+            return 1 / (p321 - 77)
+    """,
+        "-k",
+        "not sequences",
+    )
+    assert run.findings("walk")[0]["calls"][0]["arguments"] == {
+        "node": {"name": "", "children": [{"name": "", "children": []}]}
+    }
+    assert run.tool("wide")["calls"]["ok"] > 900
+
+
+@pytest.mark.parametrize("name", ["github", "atlassian", "excel"])
+def test_every_published_schema_yields_varied_valid_calls(corpus, name):
+    import jsonschema
+
+    from pytest_needle.discovery.definitions import from_definition
+    from pytest_needle.fuzz.calls.outcome import PLAIN_SUCCESS
+    from pytest_needle.fuzz.code.source import UserCode
+    from pytest_needle.fuzz.inputs.tree import Pools
+    from pytest_needle.fuzz.search.explorer import Explorer
+
+    pools = Pools(0)
+    for tool in map(from_definition, corpus(f"{name}-mcp-tools.json")):
+        explorer = Explorer(tool, tool.accepted_schema, {}, UserCode([]), pools)
+        calls = []
+        for _ in range(80):
+            if (arguments := explorer.propose()) is not None:
+                explorer.observe(arguments, PLAIN_SUCCESS)
+                calls.append(arguments)
+        assert len(calls) > 40, tool.name
+        assert all(map(jsonschema.Draft202012Validator(tool.parameters).is_valid, calls[::8])), tool.name

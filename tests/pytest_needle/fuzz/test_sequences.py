@@ -1,0 +1,106 @@
+"""Faults that show only after other calls."""
+
+import pytest
+
+SESSIONS = """
+    import uuid
+    sessions = {}
+    @tool
+    def log_in(user: str):
+        sessions[token := uuid.uuid4().hex] = {"user": user}
+        return RESULT
+    @tool
+    def log_out(session_id: str):
+        if session_id not in sessions: raise ToolError("no such session")
+        sessions[session_id] = None
+    @tool
+    def who(session_id: str):
+        if session_id not in sessions: raise ToolError("no such session")
+        return sessions[session_id]["user"]
+"""
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        "token",
+        "{'session': {'id': token}}",
+        "f'Logged in, with session {token}.'",
+        "__import__('json').dumps([token])",
+    ],
+)
+def test_a_random_identifier_flows_and_its_replay_fails_the_same_way(pytester, fuzz, run_needle, result):
+    run = fuzz(SESSIONS.replace("RESULT", result), "--needle-calls=400")
+    run.result.assert_outcomes(passed=3, failed=1)
+    [finding] = run.findings("who")
+    assert [call["tool"] for call in finding["calls"]] == ["log_in", "log_out", "who"]
+    assert finding["calls"][2]["references"][0]["call"] == 0
+
+    pytester.makepyfile(test_replay=finding["replay"])
+    replayed = run_needle("--needle-tools=shop", "-k", "test_replay")
+    assert "TypeError: 'NoneType' object is not subscriptable" in replayed.text
+
+
+def test_a_fault_of_an_instance_stands_under_the_tool_whose_call_failed(fuzz):
+    run = fuzz("""
+        class Stack:
+            def __init__(self): self.items = [1]
+            @tool
+            def clear(self): self.items = []
+            @tool
+            def top(self): return self.items[-1]
+    """)
+    run.result.stdout.fnmatch_lines(["FAILED shop.py::sequences[[]shop.Stack[]]*"])
+    [finding] = run.findings("top")
+    assert finding["calls"] == [{"tool": "clear", "arguments": {}}, {"tool": "top", "arguments": {}}]
+
+
+def test_state_is_shared_across_modules_but_not_by_tools_without_any(pytester, run_needle):
+    pytester.makepyfile(
+        **{
+            "app/__init__": "",
+            "app/store": "rates = {'a': 1}",
+            "app/writing": "from needle import tool\nfrom app import store\n@tool\ndef put(n: int): store.rates['a'] = n",
+            "app/reading": "from needle import tool\nfrom app.store import rates\n@tool\ndef get(): return 1 / rates['a']",
+            "app/pure": "from needle import tool\n@tool\ndef twice(n: int): return [n, n]",
+        }
+    )
+    run = run_needle("--needle-tools=app", "-k", "sequences")
+    run.result.assert_outcomes(failed=1)
+    assert [tool["name"] for tool in run.report["tools"]] == ["get", "put"]
+    assert run.findings("get")[0]["calls"][0] == {"tool": "put", "arguments": {"n": 0}}
+
+
+def test_a_skipped_tool_is_never_called_even_to_help_another(pytester, fuzz):
+    pytester.makepyprojecttoml("[tool.needle.overrides.log_in]\nskip = 'it sends mail'")
+    run = fuzz(SESSIONS.replace("RESULT", "token"), "--needle-calls=200", "-rs")
+    run.result.assert_outcomes(skipped=4)
+    assert "it sends mail" in run.text
+
+
+def test_a_fault_that_a_single_call_shows_fails_one_item_only(fuzz):
+    run = fuzz("""
+        seen = []
+        @tool
+        def add(n: int): seen.append(1 / n)
+        @tool
+        def count(): return len(seen)
+    """)
+    run.result.assert_outcomes(passed=2, failed=1)
+    assert len(run.findings("add", "error")) == 1
+
+
+def test_set_up_goes_around_each_call_and_around_a_whole_sequence(pytester, fuzz):
+    pytester.makeconftest("""
+        from contextlib import contextmanager
+        @contextmanager
+        def fresh():
+            import shop
+            shop.stock[:] = ["tea"]
+            yield
+        def pytest_needle_setup(needle):
+            needle.tools().around(fresh)
+    """)
+    run = fuzz("stock = []\n@tool\ndef sell(note: str): return stock.pop()", "--needle-calls=100")
+    assert run.tool("sell")["calls"]["ok"] == 100
+    assert len(run.findings("sell")[0]["calls"]) == 2

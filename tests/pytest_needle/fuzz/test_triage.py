@@ -1,0 +1,164 @@
+"""Which endings of a call are faults, and how grave."""
+
+import pytest
+
+from pytest_needle.fuzz.calls.outcome import RULES
+
+CRASH = [("crash", "error")]
+HIDDEN = [("hidden-refusal", "warning")]
+SWALLOWED = [("swallowed", "warning")]
+
+# What the tool does when `flag` is true: the outcome of that call, and the findings.
+ENDINGS = {
+    "tool_error": ("raise ToolError('no')", "refused", []),
+    "own_raise": ("raise ValueError('no')", "refused", HIDDEN),
+    "own_raise_in_helper": ("refuse()", "refused", HIDDEN),
+    "narrow_handler": ("try: {}['a']\nexcept KeyError: raise ToolError('no')", "refused", []),
+    "narrow_handler_by_alias": ("try: None.x\nexcept EXPECTED: return 'Error: no'", "returned_error", []),
+    "narrow_before_catch_all": (
+        "try: None + 1\nexcept TypeError: raise ToolError('no')\nexcept Exception: raise",
+        "refused",
+        [],
+    ),
+    "raised_again": ("try: {}['a']\nexcept KeyError: raise", "failed", CRASH),
+    "library_raise": ("json.loads('{')", "failed", CRASH),
+    "interpreter_error": ("[][0]", "failed", CRASH),
+    "failed_assert": ("assert not flag", "failed", CRASH),
+    "raised_assertion": ("raise AssertionError", "failed", CRASH),
+    "not_implemented": ("raise NotImplementedError", "failed", CRASH),
+    "bare_runtime_error": ("raise RuntimeError('no')", "refused", [("vague-refusal", "warning")]),
+    "bare_exception": ("raise Exception('no')", "refused", [("vague-refusal", "warning")]),
+    "group_with_a_bug": ("raise ExceptionGroup('', [ToolError('no'), caught()])", "failed", CRASH),
+    "endless_recursion": ("(f := lambda: f())()", "failed", CRASH),
+    "bug_as_text": ("try: None.x\nexcept Exception as e: return f'Sorry: {e}'", "failed", CRASH),
+    "bug_rewrapped": ("try: nothing\nexcept Exception as e: raise ToolError('no') from e", "failed", CRASH),
+    "bug_under_bare_except": ("try: len(1)\nexcept: return {'error': 'no'}", "failed", CRASH),
+    "other_swallowed": ("try: int('a')\nexcept Exception: return 'Error: no'", "returned_error", SWALLOWED),
+    "bug_with_fallback": ("try: None.x\nexcept Exception: pass", "ok", SWALLOWED),
+    "subclass_of_a_bug": ("try: frozen.a = 2\nexcept Exception: raise ToolError('no')", "refused", SWALLOWED),
+    "refusal_in_catch_all": (
+        "try: raise TypeError('no')\nexcept Exception: return 'Error: no'",
+        "returned_error",
+        [],
+    ),
+    "error_key": ("return {'error': 'no'}", "returned_error", []),
+    "error_in_json_text": ("return json.dumps({'error': 'no'})", "returned_error", []),
+    "success_false": ("return {'success': False}", "returned_error", []),
+    "error_as_a_measure": ("return {'error': 0.5, 'errors': []}", "ok", []),
+    "nan": ("return {'mean': float('nan')}", "failed", [("bad-result", "error")]),
+    "no_json": ("return object()", "failed", [("bad-result", "error")]),
+    "printing": ("print('hello')", "ok", [("stdout", "warning")]),
+    "warning": ("warnings.warn('old', DeprecationWarning)", "ok", []),
+    "exit": ("raise SystemExit(3)", "failed", [("died", "error")]),
+}
+PREAMBLE = """
+import dataclasses, json, warnings
+EXPECTED = (AttributeError, OSError)
+frozen = dataclasses.make_dataclass("Frozen", ["a"], frozen=True)(1)
+def refuse(): raise LookupError("no")
+def caught():
+    try: 1 / 0
+    except ZeroDivisionError as error: return error
+"""
+
+
+def test_each_ending_gets_its_outcome_and_findings(fuzz):
+    tools = [
+        f"@tool\ndef {name}(flag: bool):\n    if flag:\n        {body.replace(chr(10), chr(10) + ' ' * 8)}\n    return 1\n"
+        for name, (body, _, _) in ENDINGS.items()
+    ]
+    run = fuzz(PREAMBLE + "\n".join(tools), "-W", "error", "-k", "not sequences")
+    outcomes = {
+        name: [
+            kind
+            for kind, count in run.tool(name)["calls"].items()
+            if count > (kind == "ok") and kind != "total"
+        ]
+        for name in ENDINGS
+    }
+    assert outcomes == {name: [kind] for name, (_, kind, _) in ENDINGS.items()}
+    assert {name: run.verdicts(name) for name in ENDINGS} == {name: row[2] for name, row in ENDINGS.items()}
+    assert run.findings("bug_rewrapped")[0]["exception"] == "NameError"
+
+
+@pytest.mark.parametrize(
+    ("decorator", "docstring", "settings", "verdicts"),
+    [
+        ("@tool", "", "", CRASH),
+        ("@tool(raises=(ValueError,))", "", "", []),
+        ("@tool", "Read.\n\n    Raises:\n        ValueError: If it is no number.", "", HIDDEN),
+        ("@tool", "Read.\n\n    Raises:\n        Exception: If anything is wrong.", "", CRASH),
+        ("@tool", "", '[tool.needle.overrides."re*"]\nraises = ["ValueError"]', HIDDEN),
+    ],
+)
+def test_a_declared_exception_is_a_refusal(pytester, fuzz, decorator, docstring, settings, verdicts):
+    pytester.makepyprojecttoml(settings)
+    run = fuzz(
+        f'{decorator}\ndef read(text: str):\n    """{docstring}"""\n    return int(text)', "--needle-calls=60"
+    )
+    assert run.verdicts("read") == verdicts
+
+
+def test_a_raise_in_another_package_is_no_refusal(pytester, fuzz):
+    pytester.makepyfile(library="def check(flag):\n    if flag: raise ValueError('no')")
+    run = fuzz("import library\n@tool\ndef use(flag: bool): library.check(flag)")
+    [finding] = run.findings("use")
+    assert (finding["rule"], finding["location"]) == ("crash", "shop.py:4")
+    assert "library.py" not in finding["traceback"]
+
+
+def test_a_fault_that_needs_an_absurd_input_is_a_warning(fuzz):
+    run = fuzz("""
+        @tool
+        def square(x: float) -> float: return x * x
+        @tool
+        def label(text: str) -> int: return 1 // (chr(0) not in text)
+        @tool
+        def big(n: int) -> int: return 1 // (n < 10**12)
+    """)
+    assert run.verdicts("square") == [("bad-result", "warning")]
+    assert run.verdicts("label") == [("crash", "warning")]
+    assert run.findings("big", "error")[0]["calls"][0]["arguments"] == {"n": 10**12}
+
+
+def test_a_refused_example_is_a_warning(fuzz):
+    run = fuzz('''
+        @tool
+        def weather(city: str):
+            """Look up the weather.
+
+            Args:
+                city: A capital, e.g. 'Oslo' or 'Bergen'.
+            """
+            if city not in ("Oslo", "Lima"):
+                raise ToolError("not a capital")
+    ''')
+    [finding] = run.findings("weather")
+    assert (finding["rule"], finding["calls"][0]["arguments"]) == ("refused-example", {"city": "Bergen"})
+
+
+def test_a_tool_with_no_success_is_skipped_and_its_advice_works(pytester, fuzz):
+    source = """
+        import hashlib
+        @tool
+        def unlock(word: str):
+            if not hashlib.md5(word.encode()).hexdigest().startswith("c8dae1c50e"):
+                raise ToolError("wrong word")
+            return "open"
+    """
+    run = fuzz(source)
+    run.result.assert_outcomes(skipped=1)
+    [finding] = run.findings("unlock")
+    assert (
+        finding["message"] == "none of 1000 calls succeeded; the commonest answer was: ToolError: wrong word"
+    )
+    assert "never got past shop.py:6: if not hashlib" in run.text
+    pytester.makepyprojecttoml(finding["fix"].partition("\n")[2].replace("...", "sesame"))
+    fuzz(source).result.assert_outcomes(passed=1)
+
+
+def test_the_docs_list_every_rule(request):
+    page = (request.config.rootpath / "docs" / "fuzzing.md").read_text(encoding="utf-8")
+    assert (
+        "".join(f"| `{rule}` | {severity} | {text} |\n" for rule, (severity, text) in RULES.items()) in page
+    )

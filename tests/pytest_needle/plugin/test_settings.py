@@ -1,0 +1,131 @@
+"""Settings, and the hook in conftest.py."""
+
+import pytest
+
+TOOLS = '''
+from needle import Injected, tool
+
+@tool
+def find(city: str, limit: int = 3) -> list[str]:
+    """Find hotels."""
+    assert city in ("Oslo", "Lima")
+    return ["a", "b"][:limit]
+
+class Till:
+    def __init__(self, rate): self.rate = rate
+
+    @tool
+    def charge(self, cents: int, ledger: Injected[list]) -> int:
+        """Charge a card."""
+        ledger.append(cents)
+        return cents * self.rate
+'''
+
+
+@pytest.fixture(autouse=True)
+def shop(pytester):
+    pytester.makepyfile(shop=TOOLS)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ("call = 5", "[tool.needle] has no setting 'call'; did you mean 'calls'?"),
+        ("calls = 0", "calls = 0: expected a whole number, 1 or more"),
+        ("calls = true", "expected a whole number"),
+        ("time = nan", "expected a number of seconds"),
+        ("provider = ['antropic']", "did you mean 'anthropic'?"),
+        ("ignore = ['crsh']", "did you mean 'crash'?"),
+        ("tolerate = ['breaking']", "choose from compatible, wording"),
+        ("allow = ['example.invalid']", "host:"),
+        ("skip = true", 'it belongs in [tool.needle.overrides."GLOB"]'),
+        ("update = true", "pass --needle-update"),
+        ("overrides = 3", "must be a table"),
+        ("overrides.find.value = 1", "did you mean 'values'?"),
+        ("overrides.fnd.skip = true", "the settings for 'fnd' match no tool; did you mean 'find'?"),
+        ("overrides.find.values.citty = ['a']", "did you mean 'city'?"),
+        ("overrides.find.values.city = [1]", "refuses every value given for it"),
+        ("overrides.find.raises = ['ValueEror']", "did you mean 'ValueError'?"),
+    ],
+)
+def test_a_bad_setting_names_the_nearest_right_one(pytester, run_needle, settings, message):
+    pytester.makepyprojecttoml(f"[tool.needle]\ntools = ['shop']\n{settings}")
+    run = run_needle("-k", "find")
+    assert run.result.ret != 0
+    assert message in run.text
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("--needle-calls=many", "--needle-calls = 'many': expected a whole number"),
+        ("--needle-seed=1.5", "expected a whole number or 'random'"),
+        ("--needle-report=.", "is a folder; name a file"),
+        ("--needle-accept", "--needle-accept has no tools to work on"),
+    ],
+)
+def test_a_bad_option_is_a_usage_error(run_needle, option, message):
+    run = run_needle(option)
+    assert run.result.ret == pytest.ExitCode.USAGE_ERROR
+    assert message in run.text
+
+
+def test_settings_apply_and_the_command_line_wins_but_not_over_an_override(pytester, run_needle):
+    text = "[tool.needle]\ntools = 'shop'\ncalls = 7\nseed = 3\n[tool.needle.overrides.'f*']\nvalues.city = ['Oslo']\n"
+    (pytester.path / "pyproject.toml").write_text(text, newline="\r\n")
+    run = run_needle()
+    assert (run.result.ret, run.report["seed"], run.tool("find")["calls"]["ok"]) == (0, 3, 7)
+    assert run_needle("--needle-calls=9").tool("find")["calls"]["ok"] == 9
+    pytester.makepyprojecttoml(text + "calls = 4")
+    assert run_needle("--needle-calls=9").tool("find")["calls"]["ok"] == 4
+
+
+def test_no_other_value_is_sent_than_those_given(pytester, fuzz):
+    pytester.makepyprojecttoml("[tool.needle.overrides.copy]\nvalues.target = ['a.txt']")
+    run = fuzz("@tool\ndef copy(source: str, target: str): assert target == 'a.txt'")
+    assert run.tool("copy")["calls"]["ok"] == 1000
+
+
+def test_a_rule_can_be_ignored_for_one_tool(pytester, run_needle):
+    pytester.makepyprojecttoml("[tool.needle.overrides.'shop.find']\nignore = ['crash']")
+    run = run_needle("--needle-tools=shop")
+    assert (run.result.ret, run.findings("find")) == (0, [])
+
+
+def test_a_method_that_needs_an_instance_is_skipped_with_the_way_to_supply_one(run_needle):
+    run = run_needle("--needle-tools=shop", "-k", "charge")
+    run.result.assert_outcomes(passed=2, skipped=2)
+    assert "def pytest_needle_setup(needle):" in run.findings("charge")[0]["fix"]
+
+
+def test_the_hook_supplies_targets_values_instances_objects_and_properties(pytester, run_needle):
+    pytester.makeconftest("""
+        from hypothesis import strategies as st
+        import shop
+
+        def within_limit(arguments, result):
+            assert len(result) <= arguments.get("limit", 3), "too many"
+
+        def pytest_needle_setup(needle):
+            needle.add("shop")
+            needle.tools("find").values(city=st.sampled_from(["Oslo", "Lima"])).check(within_limit)
+            needle.tools("*.Till.*").instance(lambda: shop.Till(2)).inject(ledger=list)
+            needle.tools("charge").check(lambda arguments, result: result == 2 * arguments["cents"])
+    """)
+    run = run_needle("--needle-calls=100")
+    assert (run.findings("charge", "error"), run.tool("charge")["calls"]["total"]) == ([], 100)
+    [finding] = run.findings("find")
+    assert (finding["rule"], finding["calls"][0]["arguments"]["limit"]) == ("property", -1)
+    assert "the property within_limit does not hold" in finding["message"]
+    assert finding["fix"].startswith("give `limit` Field(ge=0)")
+
+
+def test_a_fault_in_the_users_set_up_is_not_blamed_on_the_tool(pytester, run_needle):
+    pytester.makeconftest("""
+        def pytest_needle_setup(needle):
+            needle.tools("find").around(lambda: {}["oops"])
+    """)
+    run = run_needle("--needle-tools=shop", "-k", "fuzz and find")
+    run.result.assert_outcomes(failed=1)
+    assert "set-up raised KeyError: 'oops'" in run.text
+    assert "[crash]" not in run.text
