@@ -117,17 +117,17 @@ class Project:
             else problem
         ]
         factories = [
-            (needs_arguments, name.startswith("_"), module.name, name)
+            (needs_arguments, module.name, name)
             for module in self.modules
             for name, needs_arguments in self._sources.factories(module)
         ]
-        factories.sort(key=lambda each: each[:2])
+        factories = [each for each in factories if not each[2].startswith("_")] or factories
         if ready := [
-            f"{module}:{name}" for needs_arguments, _, module, name in factories if not needs_arguments
+            f"{module}:{name}" for needs_arguments, module, name in factories if not needs_arguments
         ]:
             options = "".join(f"\n  --needle-tools={each}" for each in ready[:MAX_SUGGESTIONS])
             advice.append(f"A factory is called only when it is named. Try:{options}")
-        if needy := [(module, name) for needs_arguments, _, module, name in factories if needs_arguments]:
+        if needy := [(module, name) for needs_arguments, module, name in factories if needs_arguments]:
             advice.append(
                 f"{':'.join(needy[0])} looks like a factory with arguments. {_how_to_build(*needy[0])}"
             )

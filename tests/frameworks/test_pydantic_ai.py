@@ -92,3 +92,27 @@ def test_results(project):
     give = project.module(source)["give"]
     assert project.call(give, what="rich") == Reply([1])
     assert project.call(give, what="object").bad_result.startswith("the framework cannot send the result")
+
+
+def test_a_toolset_written_by_hand(project):
+    source = """
+        from pydantic import TypeAdapter
+        from pydantic_ai.tools import ToolDefinition
+        from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
+        class Maths(AbstractToolset):
+            id = None
+            async def __aenter__(self):
+                self.numerator = 1
+                return self
+            async def get_tools(self, ctx):
+                described = ToolDefinition(name="invert", parameters_json_schema={"type": "object"})
+                check = TypeAdapter(dict[str, int]).validator
+                tool = ToolsetTool(toolset=self, tool_def=described, max_retries=1, args_validator=check)
+                return {"invert": tool}
+            async def call_tool(self, name, tool_args, ctx, tool):
+                return self.numerator / tool_args["n"]
+        maths = Maths()
+    """
+    invert = project.module(source)["invert"]
+    assert (invert.id, project.call(invert, n=2)) == ("app.Maths.invert", Reply(0.5))
+    assert type(project.call(invert, n=0).exception) is ZeroDivisionError

@@ -16,7 +16,9 @@ from pytest_needle.discovery.modules import namespace_of
 
 _LATE_IMPORTS = (
     EVENT_LOOP,
+    "fastmcp.server.providers.prefab_payload",
     "fastmcp.server.providers.prefab_synthesis",
+    "fastmcp.server.transforms.catalog",
     "key_value.aio.adapters.pydantic",
     "key_value.aio.stores.memory",
 )

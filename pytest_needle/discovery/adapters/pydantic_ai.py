@@ -8,10 +8,11 @@ import importlib
 import inspect
 import json
 from collections.abc import Iterable, Iterator
+from types import SimpleNamespace
 from typing import Any
 
 from needle.inspection import ResultError, encode
-from pytest_needle.discovery.adapters.frameworks import EVENT_LOOP, Framework, keep_quiet
+from pytest_needle.discovery.adapters.frameworks import EVENT_LOOP, Framework, hold_open, keep_quiet
 from pytest_needle.discovery.adapters.protocol import (
     Adapter,
     Found,
@@ -23,7 +24,7 @@ from pytest_needle.discovery.adapters.protocol import (
 )
 from pytest_needle.discovery.adapters.replies import failure, from_text
 from pytest_needle.discovery.adapters.supplies import Supplies
-from pytest_needle.records import Arguments, Caller, Reply, ToolUnderTest
+from pytest_needle.records import Arguments, Caller, CannotCall, Reply, ToolUnderTest
 from pytest_needle.runtime import Runtime
 
 _LATE_IMPORTS = (EVENT_LOOP, "pydantic_ai.models.test", "genai_prices.data")
@@ -52,12 +53,17 @@ def _read_toolset(toolset: Any, owner: Any, rank: int) -> Iterator[Found | Probe
     tools = [
         tool for leaf in leaves if is_a(leaf, "pydantic_ai.FunctionToolset") for tool in leaf.tools.values()
     ]
+    for leaf in leaves:
+        if not leaf.call_tool.__module__.startswith("pydantic_ai.") and not is_a(
+            leaf, "pydantic_ai.FunctionToolset"
+        ):
+            yield _probe_by_hand(leaf, owner, rank)
     is_wrapped = not is_a(toolset, "pydantic_ai.FunctionToolset")
 
     def ask(runtime: Runtime) -> dict[int, dict[str, Any]]:
         """Return the definitions as wrappers and `prepare` functions leave them, by the place of the tool."""
         places = {id(tool.function_schema.validator): place for place, tool in enumerate(tools)}
-        offered = runtime.run(toolset.get_tools(_context(Supplies(runtime, "")))).values()
+        offered = _offered(toolset, _context(Supplies(runtime, "")), runtime).values()
         return {places.get(id(each.args_validator), -1): _describe(each.tool_def) for each in offered}
 
     def read_answer(answer: dict[int, dict[str, Any]] | ProbeFailed) -> Iterator[Found]:
@@ -73,6 +79,29 @@ def _read_toolset(toolset: Any, owner: Any, rank: int) -> Iterator[Found | Probe
         yield Probe(ask, read_answer)
     else:
         yield from read_answer({})
+
+
+def _probe_by_hand(toolset: Any, owner: Any, rank: int) -> Probe:
+    """List a toolset whose `get_tools` and `call_tool` are the user's own."""
+
+    def ask(runtime: Runtime) -> list[dict[str, Any]]:
+        tools = _offered(toolset, _context(Supplies(runtime, "")), runtime)
+        return [_describe(each.tool_def) for each in tools.values()]
+
+    def read_answer(answer: list[dict[str, Any]] | ProbeFailed) -> Iterator[Found]:
+        if isinstance(answer, ProbeFailed):
+            raise ProbeFailed(f"{type(toolset).__name__} did not list its tools:\n{answer}")
+        for described in answer:
+            source = SimpleNamespace(name=described["name"], function=type(toolset).call_tool)
+            yield _found(source, described, toolset, owner, rank)
+
+    return Probe(ask, read_answer)
+
+
+def _offered(toolset: Any, context: object, runtime: Runtime) -> dict[str, Any]:
+    runtime.shared((_offered, id(toolset)), lambda: hold_open(runtime, toolset))
+    tools: dict[str, Any] = runtime.run(toolset.get_tools(context))
+    return tools
 
 
 def _describe(tool_def: Any) -> dict[str, Any]:
@@ -112,7 +141,9 @@ def _connect(source: Any, name: str, toolset: Any, refusals: Any, runtime: Runti
     keep_quiet(runtime)
     supplies = Supplies(runtime, name)
     context = _context(supplies, tool_name=name, tool_call_id="call_needle", tool_call_approved=True)
-    tool = runtime.run(toolset.get_tools(context)).get(name) if toolset else None
+    tool = _offered(toolset, context, runtime).get(name) if toolset else None
+    if tool is None and not is_a(source, "pydantic_ai.Tool"):
+        raise CannotCall("its toolset listed it at collection, and does not offer it now")
     if tool is None:
         alone = copy.copy(source)
         alone.prepare = None

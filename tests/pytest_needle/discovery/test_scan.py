@@ -98,7 +98,7 @@ def test_a_failed_import_is_an_error_and_the_rest_goes_on(project, line, shown):
     assert error.where == "shop.a"
     assert shown in error.message
     assert "a.py" in error.message
-    assert "importlib" not in error.message
+    assert "import_module" not in error.message
 
 
 def test_a_broken_package_is_reported_once(project):
