@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -65,10 +66,19 @@ class Run:
         overrides = [*settings.overrides, *setup.overrides]
         self.options = options_of(self.tools, settings.defaults, overrides, are_all_tools=are_all_tools)
         self._snapshots = Snapshots(
-            root / STORE, update=settings.update, tolerate=settings.tolerate, tools=self.tools
+            root / STORE,
+            update=settings.update,
+            tolerate=settings.tolerate,
+            tools=self.tools,
+            spellings=self._spellings(),
         )
         self._code = UserCode(root for scan in self.scans for root in scan.roots)
         self.groups = groups((t for t in self.tools if t.connect and not self.options[t].skip), self._code)
+
+    def _spellings(self) -> dict[str, str | None]:
+        """What to pass to --needle-tools to reach each target again: nothing, if the project names it."""
+        typed = () if self._settings.are_tools_from_file else self._settings.tools
+        return {scan.target: given for scan, given in zip_longest(self.scans, typed)}
 
     def policy(self, writable: tuple[Path, ...]) -> Policy:
         return Policy(self._root, writable, memory=self._settings.memory)

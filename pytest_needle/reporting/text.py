@@ -62,7 +62,13 @@ def wrapped(text: str, first: str = "", rest: str = "  ") -> Iterator[str]:
 
 
 def failure_text(findings: Sequence[Finding]) -> str:
-    return "\n\n".join("\n".join(_described(finding)) for finding in findings)
+    # Findings in a row that have the same fix give it once, after the last.
+    fixes = [finding.fix for finding in findings[1:]]
+    shown = (
+        replace(f, fix=None) if f.fix == later else f
+        for f, later in zip(findings, [*fixes, None], strict=True)
+    )
+    return "\n\n".join("\n".join(_described(finding)) for finding in shown)
 
 
 def _described(finding: Finding) -> Iterator[str]:
@@ -70,7 +76,7 @@ def _described(finding: Finding) -> Iterator[str]:
     yield from wrapped(f"{subject}{finding.message} [{finding.rule}]")
     if finding.path:
         yield from wrapped(f"at: {finding.path}", "  ", "    ")
-    yield from call_lines(finding.calls, "  ")
+    yield from call_lines(finding.calls, "  ", "proof" if finding.check == "snapshot" else "arguments")
     if finding.traceback:
         yield "  traceback:"
         yield textwrap.indent(finding.traceback, "    ")
@@ -82,9 +88,9 @@ def _described(finding: Finding) -> Iterator[str]:
     yield from fix_lines(finding.fix, "  ")
 
 
-def call_lines(calls: Sequence[dict[str, Any]], indent: str) -> Iterator[str]:
+def call_lines(calls: Sequence[dict[str, Any]], indent: str, label: str = "arguments") -> Iterator[str]:
     if len(calls) == 1:
-        yield f"{indent}arguments: {_shown(calls[0]['arguments'])}"
+        yield f"{indent}{label}: {_shown(calls[0]['arguments'])}"
     elif calls:
         yield f"{indent}calls{f' (the last {_MOST_CALLS_SHOWN})' * (len(calls) > _MOST_CALLS_SHOWN)}:"
         for number, call in list(enumerate(calls, 1))[-_MOST_CALLS_SHOWN:]:

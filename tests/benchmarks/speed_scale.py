@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from measure import Ratio
-from speed_fuzzing import idle_tools, run_plugin
+from speed_fuzzing import HEADER, idle_tools, run_plugin
 
 LONG_RUN_SECONDS = int(os.environ.get("LONG_RUN_SECONDS", "600"))
 
@@ -47,7 +47,7 @@ def growth(folder, what, sources, *options):
 
 
 def one_tool(parameters):
-    return f'from typing import Literal\nfrom needle import tool\n@tool\ndef wide({parameters}):\n    """Idle."""'
+    return f'{HEADER}@tool\ndef wide({parameters}):\n    """Idle."""'
 
 
 def ratios():

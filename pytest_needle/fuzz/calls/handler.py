@@ -129,7 +129,7 @@ class Handler:
         seconds = process_time() - started
         if isinstance(reply.exception, SystemExit | MemoryError):
             raise reply.exception  # The worker reports these as its death.
-        outcome = triage.judge(reply, list(watcher.exceptions.values()) if watcher.exceptions else ())
+        outcome = triage.judge(reply, list(watcher.exceptions.values()) if watcher.exceptions else (), packed)
         if outcome.kind == "ok":
             if properties and (broken := tuple(broken_properties(properties, unpack(packed), reply.value))):
                 outcome = outcome._replace(kind="failed", place=broken[0].key, faults=outcome.faults + broken)

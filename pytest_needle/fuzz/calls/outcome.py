@@ -42,12 +42,12 @@ class Fault(NamedTuple):
     frames: tuple[Frame, ...] = ()
     """The user's frames, innermost last."""
     variant: str = ""
-    """Tells apart the faults of one rule that have no place of their own."""
+    """If given, it tells the faults of one rule apart, in place of the exception and its line."""
 
     @property
     def key(self) -> tuple[object, ...]:
         """The same for every call that shows this fault."""
-        return self.rule, self.exception, self.variant or self.frames[-1:]
+        return (self.rule, self.variant) if self.variant else (self.rule, self.exception, self.frames[-1:])
 
 
 class Outcome(NamedTuple):

@@ -13,7 +13,9 @@ from typing import Any
 from needle import ToolError
 from needle.inspection import read_docstring
 from pytest_needle.fuzz.calls.outcome import PLAIN_SUCCESS, Fault, Frame, Outcome
+from pytest_needle.fuzz.calls.untyped import untyped_values
 from pytest_needle.fuzz.code.source import Line, UserCode
+from pytest_needle.fuzz.inputs.data import unpack
 from pytest_needle.records import Reply, ToolUnderTest
 
 _RAISE = dis.opmap["RAISE_VARARGS"]
@@ -39,6 +41,7 @@ _VARIABLE_TEXT = re.compile(r"'[^']*'|\"[^\"]*\"|-?\d[\w.+-]*|-?\b(?:inf|nan)\b"
 class Triage:
     def __init__(self, tool: ToolUnderTest, raises: Iterable[type[BaseException]], code: UserCode) -> None:
         self._code = code
+        self._schema = tool.parameters
         declared = tool.record.raises if tool.record else ()
         self._refusals: tuple[type[BaseException], ...] = (ToolError, *tool.refusals, *raises, *declared)
         texts = (getattr(tool.function, "__doc__", None), tool.definition.get("description"))
@@ -46,7 +49,7 @@ class Triage:
         self._documented = {name.rpartition(".")[2] for name in documented} - _CATCH_ALL
         self._catches_all: dict[tuple[object, ...], bool] = {}
 
-    def judge(self, reply: Reply, seen: Sequence[BaseException]) -> Outcome:
+    def judge(self, reply: Reply, seen: Sequence[BaseException], packed: bytes) -> Outcome:
         """`seen` holds the exceptions that passed through the user's code during the call."""
         outcome = self._ending(reply)
         if not seen or outcome.kind == "failed":
@@ -54,7 +57,7 @@ class Triage:
         # If the guard stopped something, this is where.
         if denied := next((error for error in seen if isinstance(error, OSError)), None):
             outcome = outcome._replace(stopped_at=_lines_of(self._own_entries(denied)))
-        hidden = tuple(self._swallowed(seen, reply, outcome))
+        hidden = tuple(self._swallowed(seen, reply, outcome, packed))
         if not hidden:
             return outcome
         is_bug = any(fault.rule == "crash" for fault in hidden)
@@ -109,16 +112,26 @@ class Triage:
         origin = _origin(error)
         return origin is not None and _is_raise(origin) and self._owns(origin)
 
-    def _swallowed(self, seen: Iterable[BaseException], reply: Reply, outcome: Outcome) -> Iterator[Fault]:
+    def _swallowed(
+        self, seen: Iterable[BaseException], reply: Reply, outcome: Outcome, packed: bytes
+    ) -> Iterator[Fault]:
         for error in seen:
             if error is reply.exception or not self._met_catch_all(error) or self._is_refusal(error):
                 continue
             name, text, origin = type(error).__name__, describe(error), _origin(error)
             is_bug = type(error) in _BUGS and origin and self._owns(origin) and not _is_raise(origin)
-            if is_bug and (outcome.kind != "ok" or str(error) in str(reply.value)):
+            is_told = outcome.kind != "ok" or str(error) in str(reply.value)
+            if is_bug and is_told and not self._is_about_input(error, packed):
                 yield Fault("crash", f"{text} (disguised by a catch-all handler)", name, self._frames(error))
             else:
-                yield Fault("swallowed", f"a catch-all handler swallowed {text}", name, self._frames(error))
+                frames = self._frames(error)
+                # One finding a handler, whatever it has swallowed.
+                yield Fault("swallowed", f"a catch-all handler swallowed {text}", name, frames, frames[0][2])
+
+    def _is_about_input(self, error: BaseException, packed: bytes) -> bool:
+        """Where the schema allows any type, an error that names the type sent is how the tool checks it."""
+        kinds = {type(value).__name__ for value in untyped_values(unpack(packed), self._schema, self._schema)}
+        return not kinds.isdisjoint(re.findall(r"\w+", str(error)))
 
     def _met_catch_all(self, error: BaseException) -> bool:
         # A traceback grows as the exception rises, so its head is the frame that stopped it.

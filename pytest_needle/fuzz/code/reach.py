@@ -43,14 +43,20 @@ def reach(tool: ToolUnderTest, code: UserCode) -> Reach:
     found = Reach()
     namespaces: list[Mapping[str, Any]] = []
     seen: set[int] = set()
+    named: set[tuple[str, int]] = set()
     pending: list[tuple[str, object]] = [("", tool.function), ("", tool.owner)]
     while pending and len(found.functions) < MOST_FUNCTIONS:
         name, value = pending.pop(0)
-        if id(value) in seen and not isinstance(value, int | float | str):
+        if (name, id(value)) in named:
+            continue
+        named.add((name, id(value)))
+        if name and not issubclass(type(value), (FunctionType, ModuleType, *_WRAPPERS)):
+            found.objects.append((name, value))
+        if id(value) in seen:
             continue
         seen.add(id(value))
         pending += [(name, inner) for inner in _held_functions(value)]
-        if isinstance(value, FunctionType):
+        if type(value) is FunctionType:
             if code.owns(value.__code__.co_filename):
                 found.functions.append(value)
                 names = [n for part in code_objects(value.__code__) for n in part.co_names]
@@ -60,8 +66,6 @@ def reach(tool: ToolUnderTest, code: UserCode) -> Reach:
                 pending += [(n, value.__globals__[n]) for n in names if n in value.__globals__]
                 pending += [(n, space[n]) for space in namespaces for n in fresh if n in space]
             continue
-        if name and not isinstance(value, (ModuleType, *_WRAPPERS)):
-            found.objects.append((name, value))
         for space in _namespaces(value, code):
             namespaces.append(space)
             wanted = found.names.union(_CONSTRUCTORS) if name else found.names
@@ -78,7 +82,7 @@ def code_objects(code: CodeType) -> Iterator[CodeType]:
 
 def is_users(kind: type, code: UserCode) -> bool:
     module = sys.modules.get(kind.__module__)
-    return module is not None and code.owns(vars(module).get("__file__") or "<none>")
+    return module is not None and code.owns(attributes(module).get("__file__") or "<none>")
 
 
 def _held_functions(value: object) -> Iterator[object]:
@@ -105,8 +109,8 @@ def _namespaces(value: object, code: UserCode) -> Iterator[Mapping[str, Any]]:
     """Yield the places where attributes of one of the user's modules, classes or instances live."""
     kind: Any = value if issubclass(type(value), type) else type(value)
     if issubclass(type(value), ModuleType):
-        if code.owns(vars(value).get("__file__") or "<none>"):
-            yield vars(value)
+        if code.owns(attributes(value).get("__file__") or "<none>"):
+            yield attributes(value)
     elif is_users(kind, code):
         if kind is not value:
             yield attributes(value)

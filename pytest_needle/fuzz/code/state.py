@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import dis
+import linecache
 import re
 from collections.abc import Hashable, Iterable, Iterator
+from types import FunctionType
+from typing import Any
 
 from pytest_needle.fuzz.code.reach import Reach, code_objects, reach
 from pytest_needle.fuzz.code.source import UserCode
@@ -22,6 +25,13 @@ _FILES = frozenset(
     {"open", "connect", "save", "read_text", "read_bytes", "write_text", "write_bytes"}
     | {"exists", "listdir", "iterdir", "glob", "unlink", "mkdir", "makedirs", "environ"}
 )
+# The table is assigned to, deleted from, given another name, passed on, or has a method called on it.
+_CHANGING_LINE = (
+    r"\bNAME(?:\[.*\])? *(?:[-+*/|&]|//)?=[^=]|\bdel .*\bNAME\b|= *[\w.]*\bNAME *\n|\bNAME *,|, *NAME *\)"
+    r"|(?:pop|shuffle)\([\w.]*NAME\)|\bNAME\.(?!get\(|keys|values|items|index|count)"
+)
+_CONTEXTS = frozenset({"get_context", "request_context", "lifespan_context"})
+_PLAIN = (str, bytes, int, float, tuple, frozenset, type(None))
 _STATELESS_MODULES = ("re", "logging", "decimal", "datetime", "zoneinfo", "typing", "fractions")
 
 
@@ -33,7 +43,7 @@ def groups(tools: Iterable[ToolUnderTest], code: UserCode) -> list[list[ToolUnde
         reached = reach(tool, code)
         touched[tool] = set(_state(tool, reached))
         if _may_change_something(reached):
-            changed |= touched[tool]
+            changed |= touched[tool] - set(_only_read(reached))
 
     found: list[tuple[set[Hashable], set[ToolUnderTest]]] = []
     for tool, state in touched.items():
@@ -46,7 +56,7 @@ def groups(tools: Iterable[ToolUnderTest], code: UserCode) -> list[list[ToolUnde
 
 
 def _state(tool: ToolUnderTest, reached: Reach) -> Iterator[Hashable]:
-    if tool.owner is not None:
+    if tool.owner is not None and _is_given_more_than_arguments(tool, reached):
         yield id(tool.owner)
     if tool.record:
         yield from (("injected", name) for name in tool.record.injected)
@@ -54,12 +64,43 @@ def _state(tool: ToolUnderTest, reached: Reach) -> Iterator[Hashable]:
         yield "files"
     rebound = {name for function in reached.functions for name in function.__code__.co_freevars}
     for name, value in reached.objects:
-        if isinstance(value, str | bytes | int | float | tuple | frozenset | None):
+        if issubclass(type(value), _PLAIN):
             # A plain value is state only if some function gives its name another one.
-            if not name.isupper() or name in rebound or value is None or value == 0:
+            if not name.isupper() or name in rebound or value is None or (type(value) is int and not value):
                 yield ("name", name)
-        elif not callable(value) and type(value).__module__.partition(".")[0] not in _STATELESS_MODULES:
+        elif not callable(value) and str(type(value).__module__).partition(".")[0] not in _STATELESS_MODULES:
             yield id(value)
+
+
+def _is_given_more_than_arguments(tool: ToolUnderTest, reached: Reach) -> bool:
+    """A tool gets at its owner's state through `self` or a context, and neither is in the schema."""
+    if not reached.functions or not _CONTEXTS.isdisjoint(reached.names):
+        return True
+    code = reached.functions[0].__code__
+    names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    declared = tool.parameters.get("properties") if isinstance(tool.parameters, dict) else None
+    return not set(names) <= set(declared if isinstance(declared, dict) else ())
+
+
+def _only_read(reached: Reach) -> Iterator[Hashable]:
+    """Yield the lookup tables. A flat one can be changed only by a line that names it."""
+    source = None
+    for name, table in reached.objects:
+        members: Any = table.values() if type(table) is dict else table
+        if (
+            type(table) in (dict, list, set)
+            and name.isidentifier()
+            and all(issubclass(type(m), _PLAIN) or callable(m) for m in members)
+        ):
+            source = source or "".join(map(_source_of, reached.functions))
+            if not re.search(_CHANGING_LINE.replace("NAME", name), source):
+                yield id(table)
+
+
+def _source_of(function: FunctionType) -> str:
+    code = function.__code__
+    last = max(line or 0 for part in code_objects(code) for _, _, line in part.co_lines())
+    return "".join(linecache.getlines(code.co_filename)[code.co_firstlineno - 1 : last])
 
 
 def _may_change_something(reached: Reach) -> bool:

@@ -69,7 +69,7 @@ class NumberSlot(Slot):
         step = self.schema.get("multipleOf")
         if step and abs(number) < 1e15 and step > 1e-9:
             number = round(round(number / step) * step, 10)
-        return int(number) if self._is_whole and abs(number) < 1e30 else number
+        return int(number) if self._is_whole else number
 
     def mutate(self, value: Any, rng: Random) -> Any:
         low, high = self._range

@@ -56,7 +56,10 @@ def confirmed(
         for sighting in sightings:
             if (case := Confirmer(runner, cast).confirm(sighting)) and case.fault.key not in known:
                 cases.setdefault(case.fault.key, case)
-    return list(cases.values())
+    # Every framework turns some absurd numbers away, and no schema should have to say so.
+    return [
+        case for case in cases.values() if not (case.fault.rule == "hidden-constraint" and case.is_absurd)
+    ]
 
 
 def result_of(hunt: Hunt, cases: Sequence[Case], surroundings: Surroundings, pools: Pools) -> Result:

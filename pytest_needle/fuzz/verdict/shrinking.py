@@ -131,6 +131,8 @@ class Shrinker:
 
     def _simpler(self, value: Any) -> Iterator[Any]:
         """Yield values that are strictly simpler, the boldest first."""
+        if type(value) in (dict, list):
+            yield from ("a", 1)  # Valid only where the schema allows any type.
         if type(value) is dict:
             keys = list(value)
             for kept in _shorter(keys):

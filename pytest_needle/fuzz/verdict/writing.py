@@ -25,8 +25,6 @@ _FIXES = {
     "died": "raise an exception in place of exiting, and bound the work; `memory` sets the limit",
     "bad-result": "return only what the annotation or output schema allows",
     "swallowed": "catch only the exceptions that you expect",
-    "vague-refusal": "raise ToolError, or your framework's class for refusals",
-    "hidden-refusal": "raise ToolError, or your framework's class for refusals",
     "hidden-constraint": "state the constraint in the schema or in the parameter's description",
     "refused-example": "correct the example, or accept it",
     "stdout": "log, or print to stderr",
@@ -50,18 +48,16 @@ def write_up(case: Case, root: Path, remedy: str | None = None) -> Finding:
         rule, severity, message = "flaky", "warning", f"this did not repeat in a fresh worker: {message}"
     elif case.is_absurd and severity == "error":
         severity, message = "warning", f"{message} (only with an absurd input)"
-    place = fault.frames[-1] if fault.frames else definition_place(tools[-1])
-    identity = (
-        fault.exception,
-        fault.variant or [(name, text_of((file, line))) for file, line, name in fault.frames[-1:]],
-    )
+    place = fault.frames[-1] if fault.frames else _definition_place(tools[-1])
+    lines = [(name, text_of((file, line))) for file, line, name in fault.frames[-1:]]
+    identity = fault.variant or (fault.exception, lines)
     return Finding(
         check="fuzz",
         rule=rule,
         severity=severity,
         message=message,
         tool=tools[-1].id,
-        fix=remedy or _FIXES.get(rule),
+        fix=remedy or (_how_to_refuse(tools[-1]) if rule.endswith("-refusal") else _FIXES.get(rule)),
         calls=tuple(_call(step, tool) for step, tool in zip(case.steps, tools, strict=True)),
         exception=fault.exception,
         location=place and location(place[:2], root),
@@ -71,7 +67,15 @@ def write_up(case: Case, root: Path, remedy: str | None = None) -> Finding:
     )
 
 
-def definition_place(tool: ToolUnderTest) -> Frame | None:
+def _how_to_refuse(tool: ToolUnderTest) -> str:
+    if tool.record:
+        return "raise ToolError, or name the class in @tool(raises=...)"
+    if tool.refusals:
+        return f"raise {tool.framework}'s {tool.refusals[0].__name__}, whose text reaches the model"
+    return f"return the reason as text, or set {tool.framework} up to pass errors on to the model"
+
+
+def _definition_place(tool: ToolUnderTest) -> Frame | None:
     code = getattr(inspect.unwrap(tool.function), "__code__", None) if tool.function else None
     return (code.co_filename, code.co_firstlineno, code.co_name) if code else None
 

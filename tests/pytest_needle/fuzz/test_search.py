@@ -177,6 +177,24 @@ def test_lines_count_the_tool_and_its_helpers(fuzz):
     assert run.tool("outer")["lines"] == {"reached": 3, "total": 4, "unreached": ["shop.py:6"]}
 
 
+def test_reading_a_tools_globals_ends_and_runs_none_of_their_code(fuzz):
+    run = fuzz("""
+        import enum
+        class Size(enum.IntEnum):
+            SMALL = 1
+        class Proxy:
+            def __getattribute__(self, name):
+                raise SystemExit("touched")
+        proxy = Proxy()
+        loop = []
+        loop.append(loop)
+        @tool
+        def measure(n: int):
+            return [Size.SMALL.value, proxy is None, len(loop)]
+    """)
+    assert run.tool("measure")["calls"]["ok"] == 1000
+
+
 def test_recursive_and_very_wide_schemas_are_fuzzed(fuzz):
     parameters = ", ".join(f"p{n}: int = 0" for n in range(500))
     run = fuzz(

@@ -60,9 +60,12 @@ def test_state_is_shared_across_modules_but_not_by_tools_without_any(pytester, r
         **{
             "app/__init__": "",
             "app/store": "rates = {'a': 1}",
-            "app/writing": "from needle import tool\nfrom app import store\n@tool\ndef put(n: int): store.rates['a'] = n",
-            "app/reading": "from needle import tool\nfrom app.store import rates\n@tool\ndef get(): return 1 / rates['a']",
-            "app/pure": "from needle import tool\n@tool\ndef twice(n: int): return [n, n]",
+            "app/writing": "from needle import tool\nfrom app import store\n"
+            "@tool\ndef put(n: int): store.rates['a'] = n",
+            "app/reading": "from needle import tool\nfrom app.store import rates\n"
+            "@tool\ndef get(): return 1 / rates['a']",
+            "app/pure": "from needle import tool\nSIZES = {'s': 1}\n@tool\ndef size(name: str):\n"
+            "    (found := []).append(SIZES.get(name))\n    return found",
         }
     )
     run = run_needle("--needle-tools=app", "-k", "sequences")

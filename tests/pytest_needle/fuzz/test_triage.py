@@ -1,5 +1,7 @@
 """Which endings of a call are faults, and how grave."""
 
+from textwrap import indent
+
 import pytest
 
 from pytest_needle.fuzz.calls.outcome import RULES
@@ -64,7 +66,7 @@ def caught():
 
 def test_each_ending_gets_its_outcome_and_findings(fuzz):
     tools = [
-        f"@tool\ndef {name}(flag: bool):\n    if flag:\n        {body.replace(chr(10), chr(10) + ' ' * 8)}\n    return 1\n"
+        f"@tool\ndef {name}(flag: bool):\n    if flag:\n{indent(body, ' ' * 8)}\n    return 1\n"
         for name, (body, _, _) in ENDINGS.items()
     ]
     run = fuzz(PREAMBLE + "\n".join(tools), "-W", "error", "-k", "not sequences")
@@ -119,6 +121,25 @@ def test_a_fault_that_needs_an_absurd_input_is_a_warning(fuzz):
     assert run.verdicts("square") == [("bad-result", "warning")]
     assert run.verdicts("label") == [("crash", "warning")]
     assert run.findings("big", "error")[0]["calls"][0]["arguments"] == {"n": 10**12}
+
+
+def test_a_catch_all_may_check_types_that_the_schema_leaves_open(fuzz):
+    run = fuzz("""
+        @tool
+        def total(rows: list[dict]):
+            try:
+                return sum(float(row.get("cents", 0)) for row in rows)
+            except Exception as error:
+                return {"error": str(error)}
+        @tool
+        def names(rows: list[dict]):
+            try:
+                return [row.get("name", "").upper() and row.get("title").upper() for row in rows]
+            except Exception as error:
+                return {"error": str(error)}
+    """)
+    assert run.verdicts("total") == SWALLOWED
+    assert ["'NoneType' object" in finding["message"] for finding in run.findings("names", "error")] == [True]
 
 
 def test_a_refused_example_is_a_warning(fuzz):

@@ -71,7 +71,8 @@ def test_a_bad_option_is_a_usage_error(run_needle, option, message):
 
 
 def test_settings_apply_and_the_command_line_wins_but_not_over_an_override(pytester, run_needle):
-    text = "[tool.needle]\ntools = 'shop'\ncalls = 7\nseed = 3\n[tool.needle.overrides.'f*']\nvalues.city = ['Oslo']\n"
+    text = "[tool.needle]\ntools = 'shop'\ncalls = 7\nseed = 3\n"
+    text += "[tool.needle.overrides.'f*']\nvalues.city = ['Oslo']\n"
     (pytester.path / "pyproject.toml").write_text(text, newline="\r\n")
     run = run_needle()
     assert (run.result.ret, run.report["seed"], run.tool("find")["calls"]["ok"]) == (0, 3, 7)
