@@ -7,6 +7,7 @@ import sys
 from types import ModuleType
 
 from pytest_needle.isolation.guarding import kernel
+from pytest_needle.isolation.guarding.drivers import unconfined_drivers
 from pytest_needle.isolation.policy import Policy
 
 NO_FORK = (
@@ -14,20 +15,6 @@ NO_FORK = (
     "Fuzz on Linux (WSL will do) or macOS"
 )
 _WORDS = {"write": "files", "network": "network", "program": "programs", "signal": "signals"}
-_DRIVERS_BY_KIND = {
-    "network": (
-        "MySQLdb _mysql_connector adbc_driver_manager aerospike awscrt confluent_kafka couchbase "
-        "curl_cffi cx_Oracle deltalake duckdb grpc hf_xet ibm_db lance lancedb ldap libsql mariadb "
-        "obstore oracledb primp psycopg psycopg2 pyarrow._s3fs pycares pycurl pygit2 pylibmc pymssql "
-        "pyodbc rnet temporalio uvloop zmq"
-    ),
-    "write": (
-        "_dbm _gdbm adbc_driver_manager apsw chromadb cv2 deltalake duckdb faiss h5py lance lancedb "
-        "libsql lmdb netCDF4 osgeo plyvel polars pyarrow pygit2 pymupdf rocksdict tables tantivy"
-    ),
-    "program": "uvloop",
-}
-"""Modules that do such things from native code, where the audit hook does not see it."""
 
 
 def can_fork() -> bool:
@@ -63,15 +50,12 @@ def obstacle(policy: Policy) -> str | None:
             "the file system is faked, so no scratch folder can be made. "
             "Fuzzed tools cannot change real files anyway: leave pyfakefs out of tests marked needle_fuzz"
         )
-    enforced = kernel.support().enforced(policy)
-    gaps: dict[str, list[str]] = {}
-    for kind, drivers in _DRIVERS_BY_KIND.items():
-        for driver in drivers.split() if kind not in enforced else ():
-            if driver in sys.modules and driver not in policy.allowed("driver"):
-                gaps.setdefault(driver, []).append(_WORDS[kind])
+    gaps = {driver: kinds for driver, kinds in unconfined_drivers(policy).items() if driver in sys.modules}
     if not gaps:
         return None
-    loaded = ", ".join(f"{driver} ({', '.join(words)})" for driver, words in sorted(gaps.items()))
+    loaded = ", ".join(
+        f"{driver} ({', '.join(_WORDS[kind] for kind in gaps[driver])})" for driver in sorted(gaps)
+    )
     entries = ", ".join(f'"driver:{driver}"' for driver in sorted(gaps))
     return (
         f"native code is loaded that this machine's kernel cannot confine: {loaded}. "

@@ -11,11 +11,12 @@ import select
 import signal
 import stat
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 
 # Bound now, since a user's fixture may have mocked them by the time they are needed.
-from os import chmod, getpid, kill, lstat, makedirs, rmdir, scandir, unlink, write
+from os import chmod, getpid, kill, lstat, makedirs, rmdir, scandir, unlink, urandom, write
 from os.path import isdir
 
 
@@ -27,6 +28,7 @@ class Janitor:
         """Holds all scratch folders of this process."""
         self.lasting = os.path.join(self.folder, "lasting")
         """Holds the scratch of guarded code that ran in this process, whose objects may still use it."""
+        self._emptied: list[str] = []
         self._owner = getpid()
         self._pid = self._spawn() if hasattr(os, "posix_spawn") else None
         atexit.register(self._dismiss)
@@ -48,6 +50,21 @@ class Janitor:
             )
         finally:
             os.close(orders)
+
+    @contextmanager
+    def lend_folder(self) -> Iterator[str]:
+        """Yield a path for scratch. Deleting a folder is slow, so the empty ones there are used again."""
+        folder = self._emptied.pop() if self._emptied else new_path(self.folder)
+        try:
+            yield folder
+        finally:
+            with suppress(OSError):
+                for entry in list(scandir(folder)):
+                    if entry.is_dir(follow_symlinks=False):
+                        remove_tree(entry.path, keep_top=True)
+                    else:
+                        unlink(entry.path)
+                self._emptied.append(folder)
 
     def watch(self, group: int) -> None:
         self._tell(group)
@@ -82,7 +99,11 @@ def _janitor_of(pid: int) -> Janitor:
     return Janitor()
 
 
-def remove_tree(top: str) -> None:
+def new_path(inside: str) -> str:
+    return os.path.join(inside, urandom(6).hex())
+
+
+def remove_tree(top: str, *, keep_top: bool = False) -> None:
     """Delete a folder whatever modes a tool left in it. `shutil.rmtree` would go through the user's mocks."""
     folders = [top]
     for folder in folders:
@@ -94,7 +115,7 @@ def remove_tree(top: str) -> None:
                     folders.append(entry.path)
                 else:
                     unlink(entry.path)
-    for folder in reversed(folders):
+    for folder in reversed(folders[keep_top:]):
         with suppress(OSError):
             rmdir(folder)
 

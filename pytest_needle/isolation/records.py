@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+Kind: TypeAlias = Literal["write", "network", "program", "signal"]
 Frame: TypeAlias = tuple[str, int, str]
 """File, line and function."""
 Stack: TypeAlias = tuple[Frame, ...]
@@ -13,7 +14,7 @@ Stack: TypeAlias = tuple[Frame, ...]
 class Attempt(NamedTuple):
     """Something that the guard stopped."""
 
-    kind: Literal["write", "network", "program", "signal"]
+    kind: Kind
     target: str
     allow: str | None = None
     """The `allow` entry that would permit just this, if there is one."""

@@ -5,21 +5,18 @@ from __future__ import annotations
 import _socket
 import os
 import sys
-import time
 import warnings
 from contextlib import suppress
 from typing import NoReturn
 
 if sys.platform != "win32":
     import posix
-
-_clock = getattr(time, "clock_gettime", None)
+    from time import CLOCK_MONOTONIC, clock_gettime
 
 
 def now() -> float:
     """Return real seconds, the same in parent and worker, whatever was done to `time.monotonic`."""
-    assert _clock is not None
-    return float(_clock(time.CLOCK_MONOTONIC))
+    return clock_gettime(CLOCK_MONOTONIC)
 
 
 def fork_quietly() -> int:

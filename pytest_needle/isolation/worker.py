@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any, Self
 
@@ -45,18 +45,25 @@ class Worker:
                 self._process = None
                 process.stop() if kind is None or issubclass(kind, Exception) else process.kill()
 
-    def run(self, requests: Sequence[Any], timeout: float = 2.0, limit: float | None = None) -> list[Answer]:
+    def run(
+        self,
+        requests: Sequence[Any],
+        timeout: float = 2.0,
+        limit: float | None = None,
+        meanwhile: Callable[[], None] | None = None,
+    ) -> list[Answer]:
         """Return an answer for each request, in order.
 
         It stops after a death, which is then the last answer, and after the call in which `limit` seconds
         for the whole batch ran out. `timeout` is for each call, and does not count time spent waiting for a
         processor.
+        `meanwhile` is called here once the batch is sent; it must be brief, as nothing watches the worker.
         """
         if not requests:
             return []
         try:
             process = self._process if self._process and self._process.alive else self._fork()
-            return process.serve(list(requests), timeout, limit)
+            return process.serve(list(requests), timeout, limit, meanwhile)
         except BaseException:
             if self._process:
                 self._process.kill()

@@ -7,7 +7,7 @@ import os
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
 from os import lstat, readlink
@@ -22,7 +22,7 @@ from weakref import WeakSet
 from pytest_needle.isolation.guarding.aliases import Aliases, Function, replace, restore
 from pytest_needle.isolation.guarding.databases import Databases
 from pytest_needle.isolation.guarding.rules import FORK, LIBRARY_SEARCH, WRITE_FLAGS, Change, Rules
-from pytest_needle.isolation.records import Attempt
+from pytest_needle.isolation.records import Attempt, Kind
 
 Judge: TypeAlias = Callable[..., Attempt | None]
 
@@ -66,8 +66,15 @@ class Blocked(PermissionError):
 
 
 class AuditLayer:
-    def __init__(self, rules: Rules, record: Callable[[Attempt], None]) -> None:
+    def __init__(
+        self,
+        rules: Rules,
+        record: Callable[[Attempt], None],
+        unconfined: Mapping[str, list[Kind]] | None = None,
+    ) -> None:
+        """`unconfined` names the native drivers that must not be imported, since nothing would hold them."""
         self._rules = rules
+        self._unconfined = unconfined or {}
         self._record = record
         self._judging = threading.local()
         self._active = False
@@ -75,6 +82,7 @@ class AuditLayer:
         self.databases = Databases(rules, record)
         self._judges: dict[str, Judge] = {
             "open": self._open,
+            "import": self._import,
             "os.scandir": self._scandir,
             "os.chdir": lambda path: rules.scratch.adopt(_absolute(path)),
             "needle.lstat": lambda path: rules.scratch.adopt(_absolute(path), to_write=False),
@@ -156,6 +164,14 @@ class AuditLayer:
         # Events from C's fopen have a mode and no flags.
         writes = flags & WRITE_FLAGS or not set(mode or "").isdisjoint("wax+")
         return self._write(path, None, Change.CONTENT) if writes and not isinstance(path, int) else None
+
+    def _import(self, module: str, *_: object) -> Attempt | None:
+        for driver in (module, module.partition(".")[0]):
+            if kinds := self._unconfined.get(driver):
+                return Attempt(
+                    kinds[0], f"anything at all, through the native driver {driver}", f"driver:{driver}"
+                )
+        return None
 
     def _scandir(self, path: Any) -> None:
         self._rules.scratch.adopt_subfolders(_absolute("." if path is None else path))

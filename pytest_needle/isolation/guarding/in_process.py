@@ -12,7 +12,7 @@ from pytest_needle.isolation.guarding.aliases import find_aliases
 from pytest_needle.isolation.guarding.audit import UNAUDITED, AuditLayer
 from pytest_needle.isolation.guarding.rules import Rules
 from pytest_needle.isolation.guarding.scratch import Scratch
-from pytest_needle.isolation.janitor import janitor
+from pytest_needle.isolation.janitor import janitor, new_path
 from pytest_needle.isolation.policy import Policy
 from pytest_needle.isolation.records import Attempt
 
@@ -27,7 +27,7 @@ def hook_guard(policy: Policy) -> Iterator[list[Attempt]]:
             attempts.append(attempt)
 
     lasting = janitor().lasting
-    scratch = Scratch(lasting, policy)
+    scratch = Scratch(new_path(lasting), policy)
     layer = AuditLayer(Rules(policy, scratch, lasting), record)
     with _visiting(scratch), layer.applied(find_aliases(*UNAUDITED)):
         yield attempts

@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 # Bound now, since a user's fixture may have mocked them by the time they are needed.
-from os import chdir, listdir, mkdir, readlink, scandir, stat, symlink, unlink, urandom, utime
+from os import chdir, listdir, mkdir, readlink, scandir, stat, symlink, unlink, utime
 from os.path import dirname, exists, isdir, isfile, join, normpath, realpath
 from shutil import copy2
 from threading import RLock
@@ -28,8 +28,8 @@ _HOME_VARIABLES = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_ST
 
 
 class Scratch:
-    def __init__(self, inside: str, policy: Policy) -> None:
-        self.base = join(inside, urandom(6).hex())
+    def __init__(self, base: str, policy: Policy) -> None:
+        self.base = base
         self.folders = self.work, self.home, self.temporary = tuple(
             join(self.base, name) for name in ("work", "home", "tmp")
         )
@@ -40,7 +40,8 @@ class Scratch:
         # The mirror's links all lead through here, which tells them from links that a tool made.
         self._mirrored = join(self.base, "source-")
         self._lock = RLock()
-        mkdir(self.base, 0o700)
+        with suppress(FileExistsError):
+            mkdir(base)
         for number, source in enumerate(self._sources):
             with suppress(OSError):  # Windows lets few users make links.
                 symlink(source, f"{self._mirrored}{number}")
@@ -48,7 +49,8 @@ class Scratch:
             self._make(folder)
 
     def _make(self, folder: str) -> None:
-        mkdir(folder)
+        with suppress(FileExistsError):
+            mkdir(folder)
         if folder == self.work:
             for number in range(len(self._sources)):
                 self._link_entries(f"{self._mirrored}{number}", folder)
@@ -66,11 +68,8 @@ class Scratch:
 
     def reset(self) -> None:
         for folder in self.used():
-            remove_tree(folder)
+            remove_tree(folder, keep_top=True)
             self._make(folder)
-
-    def remove(self) -> None:
-        remove_tree(self.base)
 
     def environment(self) -> dict[str, str]:
         homes = ["HOME", "USERPROFILE"] if sys.platform == "win32" else ["HOME"]

@@ -90,7 +90,7 @@ class Child:
             self._socket.sendmsg([b"!"], [rights], HANDOVER_FLAGS)
             os.close(listener)
 
-        audit = AuditLayer(setup.rules, self._record)
+        audit = AuditLayer(setup.rules, self._record, setup.unconfined)
         for connection in setup.inheritance.connections:
             audit.databases.protect(connection)
         guard.enter_context(audit.applied(setup.aliases))

@@ -9,7 +9,7 @@ import select
 import signal
 import struct
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -103,11 +103,19 @@ class Process:
             theirs.close()
             signal.pthread_sigmask(signal.SIG_SETMASK, held)
 
-    def serve(self, requests: Sequence[Any], timeout: float, limit: float | None) -> list[Answer]:
+    def serve(
+        self,
+        requests: Sequence[Any],
+        timeout: float,
+        limit: float | None,
+        meanwhile: Callable[[], None] | None,
+    ) -> list[Answer]:
         try:
             if not self._ready:
                 self._await_start(max(timeout, _SECONDS_TO_START))
             self._send((requests, timeout, None if limit is None else now() + limit))
+            if meanwhile:
+                meanwhile()
             self._watch(Says.DONE, timeout)
         except _Ended as ended:
             self.kill()

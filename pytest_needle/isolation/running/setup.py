@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 from pytest_needle.isolation.guarding.aliases import find_aliases
 from pytest_needle.isolation.guarding.audit import UNAUDITED
+from pytest_needle.isolation.guarding.drivers import unconfined_drivers
 from pytest_needle.isolation.guarding.handles import Inheritance
 from pytest_needle.isolation.guarding.kernel import KernelLayer
 from pytest_needle.isolation.guarding.rules import Rules
@@ -31,12 +32,12 @@ class Setup:
         self.policy = policy
         # A host or a program keeps the real time, so beside one no sleep can be skipped.
         self.real_time = real_time or policy.reaches_outside
-        self.scratch = Scratch(janitor().folder, policy)
-        exits.callback(self.scratch.remove)
+        self.scratch = Scratch(exits.enter_context(janitor().lend_folder()), policy)
         self.shared = Shared(janitor().lasting)
         exits.callback(self.shared.close)
         self.rules = Rules(policy, self.scratch, janitor().lasting)
         self.kernel = KernelLayer(policy, self.rules)
+        self.unconfined = unconfined_drivers(policy)
         self.inheritance = Inheritance(self.rules)
         self.aliases = find_aliases(*UNAUDITED, *TIME_FUNCTIONS, EXIT)
         self.thread_pools = list(_used_thread_pools())

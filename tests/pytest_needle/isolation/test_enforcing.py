@@ -58,6 +58,19 @@ def test_a_native_driver_is_an_obstacle_where_the_kernel_has_a_gap(monkeypatch, 
     )
 
 
+@pytest.mark.parametrize(
+    ("machine", "allow", "is_stopped"),
+    [("hook only", (), True), ("hook only", ("driver:pycurl",), False), ("this machine", (), False)],
+    indirect=["machine"],
+)
+def test_nor_can_a_call_import_such_a_driver(machine, call, project, monkeypatch, allow, is_stopped):
+    (project / "pycurl.py").touch()
+    monkeypatch.syspath_prepend(project)
+    answer = call(lambda: __import__("pycurl").__name__, allow=allow)
+    assert [attempt.allow for attempt in answer.blocked] == ["driver:pycurl"] * is_stopped
+    assert (answer.value == "pycurl") is not is_stopped
+
+
 def test_without_fork_nothing_is_run_and_the_reason_is_given(monkeypatch):
     monkeypatch.delattr(os, "fork")
     assert enforcement() == "none, as this platform cannot fork: tools are not fuzzed"

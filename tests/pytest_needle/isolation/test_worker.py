@@ -80,6 +80,15 @@ def test_a_batch_stops_after_the_call_in_which_its_time_ran_out(worker_of):
         assert worker.run([-2, -3], limit=60) == [Answer(2), Answer(3)]
 
 
+def test_the_parent_can_work_while_a_batch_is_served(worker_of):
+    done = []
+    with worker_of(abs) as worker:
+        assert worker.run([-1], meanwhile=lambda: done.append(os.getpid())) == [Answer(1)]
+        with pytest.raises(ZeroDivisionError):
+            worker.run([-2], meanwhile=lambda: 1 / 0)
+        assert (worker.run([-3]), done) == ([Answer(3)], [os.getpid()])
+
+
 def test_an_error_in_the_handler_is_raised_in_the_parent(worker_of):
     class Local(LookupError):
         pass
@@ -150,7 +159,7 @@ def test_the_users_mocks_do_not_reach_the_machinery(call, monkeypatch):
         for name in names.split():
             patch.setattr(f"os.{name}", MagicMock())
         answer = call(lambda: (Path("canary.txt").write_text("abc"), os.getcwd()))
-    assert (answer.value[0], answer.blocked, os.path.exists(answer.value[1])) == (3, (), False)
+    assert (answer.value[0], answer.blocked, os.listdir(answer.value[1])) == (3, (), [])
 
 
 def test_nothing_is_left_open_or_running(call):

@@ -7,10 +7,16 @@ from pathlib import Path
 import pytest
 
 
-def test_the_current_home_and_temporary_folders_are_scratch_and_go_away(call, project):
-    folders = call(lambda: [os.getcwd(), str(Path.home()), tempfile.gettempdir()]).value
+def test_the_current_home_and_temporary_folders_are_scratch_and_are_emptied(call, project):
+    def litter():
+        folders = [os.getcwd(), str(Path.home()), tempfile.gettempdir()]
+        for folder in folders:
+            os.makedirs(f"{folder}/some/litter")
+        return folders
+
+    folders = call(litter).value
     assert len(set(folders) - {str(project), str(Path.home()), tempfile.gettempdir()}) == 3
-    assert not any(map(os.path.exists, folders))
+    assert not any(map(os.listdir, folders))
 
 
 def test_project_data_reads_as_if_nothing_had_moved(any_machine, run):
