@@ -82,17 +82,11 @@ class Project:
         return module is not None and sources.may_hold_tools(module)
 
     def roots(self, tool_modules: Iterable[str]) -> tuple[Path, ...]:
-        """Return the packages of the target and its tools, and the user's files that lone modules import."""
+        """Return the top-level packages, or lone files, of the target and of its tools."""
         packages = dict.fromkeys(name.partition(".")[0] for name in tool_modules)
-        pending = [self.target.top] if self.target else []
-        pending += filter(None, (_loaded(name) for name in packages if not self._is_in_package(name)))
-        paths: dict[Path, None] = {}
-        for module in pending:
-            if not paths.keys() >= set(module.paths):
-                paths |= dict.fromkeys(module.paths)
-                if module.file and not module.folders:
-                    pending += self._sources.imported_by(module)
-        return tuple(paths)
+        tops = [self.target.top] if self.target else []
+        tops += filter(None, (_loaded(name) for name in packages if not self._is_in_package(name)))
+        return tuple(dict.fromkeys(path for top in tops for path in top.paths))
 
     def is_factory(self, function: Any) -> bool:
         code = own_code(function)

@@ -55,15 +55,6 @@ class Sources:
                     positional = len(arguments.posonlyargs) + len(arguments.args)
                     yield node.name, positional > len(arguments.defaults) or None in arguments.kw_defaults
 
-    def imported_by(self, module: Module) -> Iterator[Module]:
-        """Yield the user's top-level modules that a module imports."""
-        for node in ast.walk(ast.Module(self.scope_of(module).body, [])):
-            if isinstance(node, ast.Import):
-                names = [alias.name for alias in node.names]
-            else:
-                names = [node.module or ""] if isinstance(node, ast.ImportFrom) and not node.level else []
-            yield from filter(None, (self._find(name.partition(".")[0]) for name in names))
-
     def scope_of(self, module: Module) -> Scope:
         known = self._modules.get(module.name)
         if known is None or known.scope is None:

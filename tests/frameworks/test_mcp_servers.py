@@ -201,3 +201,15 @@ def test_a_result_that_cannot_go_on_the_wire_does_not_end_the_calls(write, proje
     reply = call({"is_odd": True})
     assert reply == Reply(bad_result=reply.bad_result or "missing")
     assert call({"is_odd": False}) == Reply({"value": 1})
+
+
+@pytest.mark.skipif(IS_FIRST, reason="a result can ask for input only from version 2")
+def test_a_tool_that_asks_for_a_second_round_has_no_fault(write, project):
+    source = """
+        from mcp.types import InputRequiredResult
+        server = Server("shop")
+        @server.tool()
+        def ask(): return InputRequiredResult(request_state="asked")
+    """
+    reply = project.call(write(source).tools("app")["ask"])
+    assert (reply.is_error, reply.exception, reply.bad_result) == (True, None, None)

@@ -71,6 +71,9 @@ class Server:
             exits.enter_context(patched(low, "request_handlers", watched))
             exits.enter_context(_schemas_checked_once())
         else:
+            if entry := low.get_request_handler("tools/call"):
+                exits.enter_context(patched(low, "_request_handlers", dict(low._request_handlers)))
+                low.add_request_handler("tools/call", entry.params_type, session.watching(entry.handler))
             middleware = session.watching(lambda context, call_next: call_next(context))
             exits.enter_context(patched(low, "middleware", [*low.middleware, middleware]))
 
@@ -198,8 +201,8 @@ def _failure(session: Session, text: str) -> Reply:
         return Reply(rejected=text)
     if text.startswith(("Output validation error", "Unexpected return type")):
         return Reply(bad_result=text)
-    # A tool that fails on the stand-in for a model's text may well be right with a real one.
-    if session.raised is None or session.was_sampled:
+    # A tool that fails for want of a client's input may well be right with a real client.
+    if session.raised is None or session.lacked_input:
         return Reply(from_text(text), is_error=True)
     error = original(session.raised)
     if str(error).startswith("No active HTTP request"):

@@ -49,11 +49,11 @@ class Session:
         self._has_stopped = importlib.import_module("anyio").Event()
         self._cause_of_stop: BaseException | None = None
         self._raised: tuple[BaseException, TracebackType | None] | None = None
-        self.was_sampled = False
-        """The latest request asked the client's model for text, and got a stand-in."""
+        self.lacked_input = False
+        """The latest request wanted a model's text or a second round, which this client cannot give."""
 
     async def request(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
-        self._raised, self.was_sampled = None, False
+        self._raised, self.lacked_input = None, False
         number = next(self._ids)
         await self._send(self._types.JSONRPCRequest, id=number, method=method, params=params)
         async for envelope in self._incoming:
@@ -87,7 +87,7 @@ class Session:
     def _answer(self, method: str) -> dict[str, Any]:
         """Answer the server as a client might whose user declines every question."""
         if method == "sampling/createMessage":
-            self.was_sampled = True
+            self.lacked_input = True
             return {"role": "assistant", "model": "needle", "content": {"type": "text", "text": "Done."}}
         if method == "roots/list":
             return {"roots": [{"uri": Path.cwd().as_uri()}]}
@@ -122,13 +122,15 @@ class Session:
 
         async def watched(*args: Any, **kwargs: Any) -> Any:
             try:
-                return await step(*args, **kwargs)
+                result = await step(*args, **kwargs)
             except Exception as error:
                 self.note(error)
                 raise
             except SystemExit as error:  # It would end the event loop, and the session with it.
                 self.note(error)
                 raise RuntimeError("the tool exited") from None
+            self.lacked_input |= type(result).__name__.startswith("InputRequired")
+            return result
 
         return watched
 

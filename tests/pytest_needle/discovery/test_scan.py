@@ -200,13 +200,13 @@ box = needle.Toolbox([ready_made, maths.square])
     assert list(project.tools("shop:ready_made")) == list(project.tools("ready")) == ["ready_made"]
 
 
-def test_a_lone_module_has_the_tools_and_roots_of_the_files_that_it_imports(project):
+def test_a_lone_module_has_the_tools_that_it_imports_and_only_their_files_are_roots(project):
     project.write(
         {"a.py": "import helper\n" + module_with("a"), "helper.py": "", "app.py": "from a import a"}
     )
     scan = project.scan("app.py")
     assert ids(scan) == ["a.a"]
-    assert {root.name for root in scan.roots} == {"app.py", "a.py", "helper.py"}
+    assert {root.name for root in scan.roots} == {"app.py", "a.py"}
 
 
 def test_a_named_list_may_hold_plain_functions_models_and_definitions(project):
