@@ -49,7 +49,13 @@ def _merge(earlier: Any, later: Any) -> Any:
 
 
 def matches(glob: str, tool: ToolUnderTest) -> bool:
-    return any(name == glob or fnmatchcase(name, glob) for name in (tool.name, tool.id))
+    """A tool goes by its name and its id, and by the function's or class's name that its source shows."""
+    in_source = str(getattr(tool.function, "__qualname__", "")).rpartition("<locals>.")[2].split(".")
+    owner = [] if tool.owner is None or isinstance(tool.owner, type) else [type(tool.owner).__name__]
+    return any(name == glob or fnmatchcase(name, glob) for name in (tool.name, tool.id)) or glob in (
+        *in_source,
+        *owner,
+    )
 
 
 @dataclass
@@ -68,11 +74,11 @@ class Setup:
         """Teach discovery another framework."""
         self.adapters.append(adapter)
 
-    def tools(self, glob: str = "*") -> Selection:
-        """Select the tools whose name or id matches."""
-        if not isinstance(glob, str):
-            raise TypeError(f"needle.tools() takes a tool's name or a glob, such as 'cart_*', not {glob!r}")
-        return Selection(self, glob)
+    def tools(self, *globs: str) -> Selection:
+        """Select the tools whose name or id matches any of these, or with none all tools."""
+        if not all(isinstance(glob, str) for glob in globs):
+            raise TypeError(f"needle.tools() takes names or globs, such as 'cart_*', not {globs!r}")
+        return Selection(self, globs or ("*",))
 
 
 @dataclass(frozen=True)
@@ -80,7 +86,7 @@ class Selection:
     """Some tools to say more about. Each method returns the selection, so calls can be chained."""
 
     _setup: Setup
-    _glob: str
+    _globs: tuple[str, ...]
 
     def values(self, /, **values: Any) -> Self:
         """Give these parameters only these values: a list, one value, or a Hypothesis strategy."""
@@ -104,8 +110,12 @@ class Selection:
         """Try to break `holds(arguments, result)`: it fails by returning False or by raising."""
         return self._add(ToolOptions(properties=(_callable(holds, "check()"),)))
 
+    def skip(self, reason: str = "") -> Self:
+        """Never call these tools."""
+        return self._add(ToolOptions(skip=reason or True))
+
     def _add(self, options: ToolOptions) -> Self:
-        self._setup.overrides.append((self._glob, options))
+        self._setup.overrides += [(glob, options) for glob in self._globs]
         return self
 
 

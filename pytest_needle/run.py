@@ -17,7 +17,7 @@ from pytest_needle.fuzz.code.state import groups
 from pytest_needle.fuzz.subject import Surroundings
 from pytest_needle.isolation import Policy, obstacle
 from pytest_needle.known import Known, can_be_accepted, identity
-from pytest_needle.options import Setup, ToolOptions
+from pytest_needle.options import Setup, ToolOptions, matches
 from pytest_needle.overrides import options_of
 from pytest_needle.records import Finding, ToolUnderTest
 from pytest_needle.reporting.text import safe
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 STORE = "__needle__"
 _INPUTS_VERSION = 1
+_NO_SNAPSHOTS = "No snapshots yet: --needle-update writes them, to be committed."
 
 
 class Cache(Protocol):
@@ -48,7 +49,7 @@ class Verdict:
     """Known findings that are gone."""
     results: Sequence[Result] = ()
     skip: str | None = None
-    lacks_snapshots: bool = False
+    notes: Sequence[str] = ()
 
 
 class Run:
@@ -65,6 +66,11 @@ class Run:
         are_all_tools = settings.are_tools_from_file and not any(scan.errors for scan in self.scans)
         overrides = [*settings.overrides, *setup.overrides]
         self.options = options_of(self.tools, settings.defaults, overrides, are_all_tools=are_all_tools)
+        self._idle_skips = [
+            f"`skip` for {glob!r} matches no tool of this run."
+            for glob, override in overrides
+            if override.skip and not any(matches(glob, tool) for tool in self.tools)
+        ]
         self._snapshots = Snapshots(
             root / STORE,
             update=settings.update,
@@ -101,17 +107,18 @@ class Run:
                 check="fuzz",
                 rule="stdout",
                 severity="warning",
-                message=f"importing {module} wrote to stdout, which corrupts a stdio server: {text!r}",
+                message=f"importing {module} wrote to stdout, which would corrupt a stdio server: {text!r}",
                 fix="log, or print to stderr",
                 fingerprint=module,
             )
             for module, text in scan.printed.items()
         ]
-        return self._weigh(Verdict(), scan.target, "set", findings, self._common_options(scan.tools))
+        verdict = Verdict(notes=self._idle_skips)
+        return self._weigh(verdict, scan.target, "set", findings, self._common_options(scan.tools))
 
     def check_snapshot(self, tool: ToolUnderTest) -> Verdict:
         findings = _wanted(self._snapshots.check_tool(tool), self.options[tool])
-        return Verdict([tool], findings, lacks_snapshots=not self._snapshots.exist(tool.target))
+        return Verdict([tool], findings, notes=() if self._snapshots.exist(tool.target) else [_NO_SNAPSHOTS])
 
     def check_stale(self, scan: Scan) -> Verdict:
         findings = self._snapshots.check_stale(scan.target, scan.tools, complete=not scan.errors)

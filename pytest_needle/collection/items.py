@@ -17,7 +17,7 @@ from pytest_needle.collection.anchor import ITEM_NAMES
 from pytest_needle.fuzz.subject import SetupError
 from pytest_needle.records import ToolUnderTest
 from pytest_needle.reporting.report import entry_of
-from pytest_needle.reporting.text import failure_text, printable
+from pytest_needle.reporting.text import error_text, failure_text, printable
 from pytest_needle.run import Run, Verdict
 from pytest_needle.settings import SettingsError
 from pytest_needle.storage import StorageError
@@ -40,7 +40,7 @@ class ToolsModule(pytest.Module):
         try:
             run = self.get_run()
         except SettingsError as error:
-            raise self.CollectError(printable(f"needle: {error}")) from None
+            raise self.CollectError(error_text(str(error))) from None
         for name, marker, subjects, check in _items(run, self.session):
             if subjects:
                 setattr(module, name, _test(name, marker, subjects, check, run))
@@ -56,7 +56,7 @@ class FailedScan(pytest.Collector):
         self._message = message
 
     def collect(self) -> Iterable[pytest.Item]:
-        raise self.CollectError(printable(f"needle: {self._message}"))
+        raise self.CollectError(error_text(self._message))
 
     def reportinfo(self) -> tuple[Path, None, str]:
         return self.path, None, self.name

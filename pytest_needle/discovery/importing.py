@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import IO
+from typing import IO, TextIO
 
 from pytest_needle.discovery.adapters.frameworks import patched, telemetry_off
 from pytest_needle.discovery.adapters.supplies import first_of
@@ -55,8 +55,7 @@ def recording_output() -> Iterator[list[str]]:
     with ExitStack() as stack:
         record = stack.enter_context(tempfile.TemporaryFile())
         nothing = stack.enter_context(open(os.devnull))
-        with suppress(OSError, ValueError):
-            sys.stdout.flush()
+        _flush(sys.stdout, sys.__stdout__)  # Or what pytest has yet to write would count as the module's.
         for descriptor, file in ((0, nothing), (1, record)):
             with suppress(OSError):  # The descriptor may be closed.
                 saved = os.dup(descriptor)
@@ -71,12 +70,16 @@ def recording_output() -> Iterator[list[str]]:
         try:
             yield printed
         finally:
-            for each in (sys.stdout, stream, sys.__stdout__):
-                with suppress(OSError, ValueError, AttributeError):
-                    each.flush()  # type: ignore[union-attr]
+            _flush(sys.stdout, stream, sys.__stdout__)
             recorder.stream = None
             record.seek(0)
             printed.append(record.read(MAX_PRINTED).decode(errors="replace"))
+
+
+def _flush(*streams: TextIO | None) -> None:
+    for stream in filter(None, streams):
+        with suppress(OSError, ValueError, AttributeError):
+            stream.flush()
 
 
 def make_importable(target: Target) -> Target:

@@ -51,7 +51,7 @@ class Reporting:
             terminalreporter.section("needle")
             for line, style in summary(
                 self._report.data(),
-                lacks_snapshots=self._report.lacks_snapshots,
+                sorted(self._report.notes),
                 is_accepting=self._settings.accept,
                 is_verbose=self._config.get_verbosity() > 0,
             ):

@@ -32,7 +32,7 @@ def entry_of(item: str, verdict: Verdict) -> Entry:
             for r in verdict.results
         ],
         "skip": verdict.skip and printable(verdict.skip),
-        "lacks_snapshots": verdict.lacks_snapshots,
+        "notes": list(map(escaped, verdict.notes)),
     }
 
 
@@ -51,7 +51,7 @@ class Report:
         self.of_sets: dict[str, list[dict[str, Any]]] = {"findings": [], "known": []}
         self.fixed: list[str] = []
         self.errors: list[str] = []
-        self.lacks_snapshots = False
+        self.notes: set[str] = set()
         self.items = 0
         self._reached: dict[str, set[str]] = {}
         self._lines: dict[str, set[str]] = {}
@@ -59,7 +59,7 @@ class Report:
     def add(self, entry: Entry) -> None:
         self.items += 1
         self.fixed += entry["fixed"]
-        self.lacks_snapshots |= entry["lacks_snapshots"]
+        self.notes.update(entry["notes"])
         for tool_id, name, framework in entry["tools"]:
             tool = self.tools.get(tool_id) or self.tools.setdefault(
                 tool_id, _new_tool(tool_id, name, framework)

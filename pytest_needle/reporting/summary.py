@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
+from textwrap import shorten
 from typing import Any
 
 from pytest_needle.reporting.report import OUTCOMES
@@ -12,12 +13,12 @@ from pytest_needle.reporting.text import call_lines, fix_lines, width, wrapped
 
 Styled = tuple[str, dict[str, bool]]
 
-_HEADINGS = ("calls", "ok", "refused", "returned", "blocked", "failed", "lines")
+_HEADINGS = ("calls", "ok", "refused", "returned_error", "blocked", "failed", "lines")
 _WARNINGS_OF_A_RULE = 5
 
 
 def summary(
-    data: dict[str, Any], *, lacks_snapshots: bool, is_accepting: bool, is_verbose: bool
+    data: dict[str, Any], notes: list[str], *, is_accepting: bool, is_verbose: bool
 ) -> Iterator[Styled]:
     tools = data["tools"]
     yield from _table([tool for tool in tools if tool["calls"]["total"] or tool["skipped"]])
@@ -29,18 +30,16 @@ def summary(
     )
     for rule, members in groupby(warnings, key=lambda finding: finding["rule"]):
         yield from _warnings(rule, list(members), names, is_verbose)
-    if warnings:
+    if warnings or any(tool["calls"]["total"] or tool["skipped"] for tool in tools):
         yield "", {}
     for fixed in data["fixed"]:
         yield from ((line, {"green": True}) for line in wrapped(f"fixed: {fixed}"))
-    notes = (
-        ["Run with --needle-accept to drop what is fixed from the known findings."] if data["fixed"] else []
-    )
-    if lacks_snapshots:
-        notes.append("No snapshots yet: --needle-update writes them, to be committed.")
+    notes = [*notes, *["Run with --needle-accept to drop what is fixed."] * bool(data["fixed"])]
+    idle = sum(bool(tool["skipped"]) for tool in tools)
     known = sum(len(holder["known"]) for holder in (data, *tools))
     counts = {"tool": len(tools), "error": len(findings) - len(warnings), "warning": len(warnings)}
     totals = [_counted(count, noun) for noun, count in counts.items()]
+    totals[0] += f" ({idle:,} not exercised)" * bool(idle)
     totals += [
         f"{_counted(known, 'finding')} accepted" if is_accepting else _counted(known, "known finding")
     ] * bool(known)
@@ -62,14 +61,21 @@ def _table(tools: list[dict[str, Any]]) -> Iterator[Styled]:
     def line(name: str, cells: Any) -> str:
         name = name if len(name) <= room else f"...{name[3 - room :]}"
         return " ".join(
-            [name.ljust(room), *(cell.rjust(size) for cell, size in zip(cells, widths, strict=True))]
+            [name.ljust(room), *(cell.rjust(size) for cell, size in zip(cells, widths, strict=False))]
         )
 
     yield line("tool", _HEADINGS), {"bold": True}
     for tool, row in zip(tools, rows, strict=True):
         has_error = any(f["severity"] == "error" and f["check"] == "fuzz" for f in tool["findings"])
         style = {"red": has_error, "yellow": bool(tool["skipped"]) and not has_error}
-        yield line(names[tool["id"]], row if tool["calls"]["total"] else ["-"] * len(row)), style
+        if tool["calls"]["total"]:
+            yield line(names[tool["id"]], row), style
+        else:
+            reason = f"skipped: {tool['skipped'].removeprefix('not exercised: ')}"
+            yield (
+                f"{line(names[tool['id']], ())} {shorten(reason, width() - room - 1, placeholder='...')}",
+                style,
+            )
         if tool["stuck_at"]:
             yield from ((text, style) for text in wrapped(f"never got past {tool['stuck_at']}", "  ", "    "))
 
@@ -86,7 +92,7 @@ def _warnings(
         lines = [*wrapped(f"{subject}{finding['message']}{f' ({place})' if place else ''}", "  ", "    ")]
         lines += call_lines(finding["calls"], "    ")
         if finding.get("fix") != following.get("fix"):
-            lines += fix_lines(finding.get("fix"), "    ")
+            lines += fix_lines(finding.get("fix"), "  ")
         yield from ((line, {}) for line in lines)
     if len(members) > len(shown):
         yield f"  and {len(members) - len(shown)} more: -v shows all", {}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import shutil
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -49,7 +50,7 @@ def width() -> int:
 
 
 def wrapped(text: str, first: str = "", rest: str = "  ") -> Iterator[str]:
-    for number, line in enumerate(text.splitlines()):
+    for number, line in enumerate(_shortened(text).splitlines()):
         indent = rest if number else first
         yield from textwrap.wrap(
             line,
@@ -59,6 +60,12 @@ def wrapped(text: str, first: str = "", rest: str = "  ") -> Iterator[str]:
             break_long_words=False,
             break_on_hyphens=False,
         )
+
+
+def error_text(message: str) -> str:
+    """Wrap the first line. The others are a traceback or something to paste."""
+    first, *rest = printable(f"needle: {message}").split("\n")
+    return "\n".join([*wrapped(first), *rest])
 
 
 def failure_text(findings: Sequence[Finding]) -> str:
@@ -72,7 +79,7 @@ def failure_text(findings: Sequence[Finding]) -> str:
 
 
 def _described(finding: Finding) -> Iterator[str]:
-    subject = f"{finding.tool}: " if finding.tool else ""
+    subject = f"{finding.tool.rpartition('.')[2]}: " if finding.tool else ""
     yield from wrapped(f"{subject}{finding.message} [{finding.rule}]")
     if finding.path:
         yield from wrapped(f"at: {finding.path}", "  ", "    ")
@@ -104,9 +111,14 @@ def fix_lines(fix: str | None, indent: str) -> Iterator[str]:
         yield from (f"{indent}  {line}" for line in to_paste)
 
 
+def _shortened(text: str) -> str:
+    """A long run of one character is given by its length. The replay and the report keep it whole."""
+    return re.sub(r"(\w)\1{39,}", lambda run: f"{run[1] * 3}...({len(run[0])} times)", text)
+
+
 def _shown(arguments: Any) -> str:
     text = json.dumps(arguments, ensure_ascii=False)
-    text = text if text.isprintable() else json.dumps(arguments)
+    text = _shortened(text if text.isprintable() else json.dumps(arguments))
     return (
         text if len(text) <= _LONGEST_ARGUMENTS else f"{text[:_LONGEST_ARGUMENTS]}... (whole in the report)"
     )

@@ -61,7 +61,10 @@ def _input_problems(tool: ToolUnderTest) -> Iterator[Problem]:
     yield from meaning.root_problems(document)
     yield from meaning.unsatisfiable_problems(document)
     yield from meaning.required_problems(document)
-    yield from sample_problems(document, tool.record.reading.optional if tool.record else ())
+    samples = sample_problems(document, tool.record.reading.optional if tool.record else ())
+    # Where a type fell back to string, that is the fault, and not the default that no longer fits.
+    fallen = {("properties", name) for name in (tool.record.fallbacks if tool.record else ())}
+    yield from (problem for problem in samples if problem.path[:2] not in fallen)
     yield from signature_problems(tool, meaning.parameters_of(document))
     yield from meaning.vagueness_problems(document)
 

@@ -24,7 +24,10 @@ def signature_problems(tool: ToolUnderTest, properties: Mapping[str, Any]) -> It
     for name, reason in tool.record.fallbacks.items() if tool.record is not None else ():
         message = f"The type of {show(name)} fell back to string: {reason.rstrip('.')}."
         fix = (
-            "Use a type that JSON can carry, or mark the parameter as Injected if the model must not set it."
+            "Define the name at run time: move its import out of `if TYPE_CHECKING:`."
+            if "is not defined" in reason
+            else "Use a type that JSON can carry, or mark the parameter as Injected "
+            "if the model must not set it."
         )
         yield Problem("unsupported-type", ("properties", name), message, fix)
     if tool.function is not None and (parameters := _parameters(tool.function)) is not None:

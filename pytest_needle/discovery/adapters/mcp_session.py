@@ -50,7 +50,7 @@ class Session:
         self._cause_of_stop: BaseException | None = None
         self._raised: tuple[BaseException, TracebackType | None] | None = None
         self.lacked_input = False
-        """The latest request wanted a model's text or a second round, which this client cannot give."""
+        """The latest request wanted a model's text or a second round, which we cannot give."""
 
     async def request(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
         self._raised, self.lacked_input = None, False

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import dis
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from types import TracebackType
@@ -29,7 +30,8 @@ _LONGEST_TEXT = 600
 _ERROR_TEXT = re.compile(
     r"\W{0,4}(?:(?:\w+ )?(?:\w*error|exception)\s*[:\]!-]|errors?\b|an? (?:\w+ )?error\b|failed\b|failure\s*:"
     r"|(?:invalid|unknown|unsupported|cannot|can't|could not|couldn't|unable to|no such|sorry,?) \S)"
-    r"|[❌⛔🚫]|[^\n]{0,80}\b(?:not found|does not exist|failed:)",
+    r"|[❌⛔🚫]|[^\n]{0,80}\b(?:not found|does not exist|already exists|failed:|errors?:)"
+    r"|[^\n]{0,60}\b(?:cannot|must be|is required)\b[^\n]{0,100}$",
     re.IGNORECASE,
 )
 _ERROR_KEYS = ("error", "errors", "error_message", "err")
@@ -172,6 +174,10 @@ def describe(error: BaseException) -> str:
 
 
 def clipped(text: str, length: int = _LONGEST_TEXT) -> str:
+    """Shorten a text, and take out the worker's folders, whose names differ from run to run."""
+    if "/needle-" in text:
+        for variable, name in (("PWD", "."), ("HOME", "~"), ("TMPDIR", "$TMPDIR")):
+            text = text.replace(os.environ.get(variable) or name, name)
     return text if len(text) <= length else f"{text[:length]}..."
 
 

@@ -60,6 +60,11 @@ class ArraySlot(Slot):
         size = self._size(self.tree.common_size if rng.random() < 0.6 else pick(rng, _RANDOM_SIZES))
         return [self._item(index).draw(rng, wildness) for index in range(size)]
 
+    def near(self, value: Any) -> list[Any]:
+        if type(value) is not list or not value:
+            return []
+        return [value[:1] * len(value), value[::-1], value[:-1], [*value, value[0]], [*value[:-1], value[0]]]
+
     def mutate(self, value: Any, rng: Random) -> Any:
         if type(value) is not list or not value or self.tree.is_deep(self.depth):
             return self.draw(rng, 0.0)

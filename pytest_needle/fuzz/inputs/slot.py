@@ -112,6 +112,10 @@ class Slot:
         """Return a value near this one. It need not be valid: the whole call is validated."""
         return self.draw(rng, 0.0)
 
+    def near(self, value: Any) -> list[Any]:
+        """Return the variations of a value that are all worth a try."""
+        return []
+
     def scramble(self, value: Any, rng: Random) -> Any:
         """Like `mutate`, but with little chance of a value that has been sent before."""
         return self.mutate(value, rng)

@@ -38,7 +38,24 @@ _AWKWARD = (
         "%",
         "(",
     ),
-    *("a-b", "a.b", "a:b", "a/b", "a=b", "日本語", "\\", "😀", "ß", "²", "null", "<b>", "a" * 300, "\x00"),
+    *(
+        "a-b",
+        "a.b",
+        "a:b",
+        "a/b",
+        "a=b",
+        "日本語",
+        "\\",
+        "😀",
+        "ß",
+        "²",
+        "null",
+        "<b>",
+        "a" * 40 + "!",
+        "1" * 40 + "!",
+        "a" * 300,
+        "\x00",
+    ),
 )
 _NUMERALS = ("0", "1", "2", "00", "9", "12", "13", "31", "60", "99", "100", "-1", "1.5", "1000")
 _WORDS = ("a", "x", "Z", "abc")
@@ -146,6 +163,21 @@ class StringSlot(Slot):
             at = int(rng.random() * len(value))
             return value[:at] + pick(rng, "0123456789abcxyzAQXZ") + value[at + (way < 0.96) :]
         return "".join(tokens)
+
+    def near(self, value: Any) -> list[Any]:
+        """What the code compares with may be just a part of the value, such as its first two digits."""
+        if type(value) is not str or not 1 < len(value) <= 60:
+            return []
+        known = [
+            str(each) for each in self.tree.clues.constants(self.name, "value") if type(each) in (str, int)
+        ]
+        tokens, spliced = _TOKENS.findall(value)[:8], []
+        for part in (part for part in known[:30] if 0 < len(part) < len(value)):
+            spliced.append(part + value[len(part) :])
+            # The part takes the place of the last token of its own kind.
+            alike = [token for token in tokens if token.isalnum() and token.isdigit() == part.isdigit()]
+            spliced += [part.join(value.rsplit(token, 1)) for token in alike[-1:]]
+        return list(dict.fromkeys(spliced))
 
     def scramble(self, value: Any, rng: Random) -> Any:
         if type(value) is not str or "format" in self.schema or rng.random() < 0.3:

@@ -8,6 +8,7 @@ from pytest_needle.fuzz.inputs.data import pack, places
 from pytest_needle.records import Arguments
 
 _LARGE = 1000
+_HUGE = 10**8
 
 
 class Caution:
@@ -19,7 +20,8 @@ class Caution:
     def avoid(self, arguments: Arguments, successes: Iterable[Arguments]) -> None:
         """Blame a large number, or else a value that has done this twice and never succeeded."""
         if (size := _size(arguments)) >= _LARGE:
-            self._largest = min(self._largest or size, size)
+            # A tenth of a huge number is still too much.
+            self._largest = min(self._largest or size, size / 20 if size >= _HUGE else size)
             return
         suspects = _values(arguments).difference(*map(_values, successes))
         self._banned |= suspects & self._suspects

@@ -21,7 +21,7 @@ from pytest_needle.fuzz.hints.prose import values_in
 from pytest_needle.fuzz.inputs.data import ABSENT, DataPath, get, is_absurd, name_at, places, put
 from pytest_needle.fuzz.inputs.numbers import NumberSlot
 from pytest_needle.fuzz.inputs.relations import Tie, related, retied, ties_in
-from pytest_needle.fuzz.inputs.slot import Position, pick
+from pytest_needle.fuzz.inputs.slot import Position, interleaved, pick
 from pytest_needle.fuzz.inputs.strings import StringSlot
 from pytest_needle.fuzz.inputs.tree import Pools, Tree
 from pytest_needle.fuzz.search.caution import Caution
@@ -117,9 +117,13 @@ class Explorer:
             pass  # An earlier change in the same input took away the place of a later one.
         return None
 
-    def start_from(self, other: Explorer) -> None:
-        """Begin with the inputs that led another search of this tool somewhere."""
-        self._openings = chain([lead.arguments for lead in other._leads], other.successes[:8], self._openings)
+    def start_from(self, other: Explorer, failing: Arguments, path: DataPath) -> None:
+        """Begin with a failing input, varied in one place, and with the leads of another search."""
+        slots = [each.slot for each in self.tree.root.positions(failing, (), False) if each.path == path]
+        values = interleaved(tier[:15] for slot in slots for tier in slot.candidates)
+        values += [-old] if type(old := get(failing, path)) in (int, float) else []
+        varied = [put(failing, path, value) for value in values]
+        self._openings = chain(varied, [lead.arguments for lead in other._leads], self._openings)
         self.caution = other.caution
 
     def observe(self, arguments: Arguments, outcome: Outcome) -> bool:
@@ -272,6 +276,8 @@ class Explorer:
             lead.positions += [position] * share
             tiers = zip(position.slot.candidates, _TIER_SHARES, strict=True)
             lead.lanes += [_Lane(position.path, tier, share * turns) for tier, turns in tiers]
+            near = position.slot.near(get(lead.arguments, position.path))
+            lead.lanes.append(_Lane(position.path, near, share * 2))
             if isinstance(position.slot, StringSlot | NumberSlot) and len(self._open_ended) < 100:
                 self._open_ended.append(position)
             if position.is_optional:

@@ -43,6 +43,7 @@ class Flow:
         An eager call goes for the latest values.
         """
         choices: list[Choice] = []
+        taken: list[Scalar] = []
         for path, value in list(islice(places(arguments), 30)):
             name = name_at(path)
             if type(value) not in (str, int, float) or name in explorer.given:
@@ -56,6 +57,8 @@ class Flow:
             [source] = self._rng.choices([*sources, None], [*weights, own])
             if source is not None:
                 values = self._values[source]
+                if taken and self._rng.random() < 0.75:  # Two parameters mostly mean two different things.
+                    values = [each for each in values if each not in taken] or values
                 fitted = as_type_of(
                     value, values[-1 - int(self._rng.random() ** (5 if is_eager else 2) * len(values))]
                 )
@@ -64,6 +67,7 @@ class Flow:
                     source = None
                 else:
                     arguments = changed
+                    taken.append(fitted)
             choices.append((tool, name, source))
         return arguments, choices
 

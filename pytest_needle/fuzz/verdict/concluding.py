@@ -9,6 +9,7 @@ from needle.inspection import Schema
 from pytest_needle.fuzz.calls.outcome import KINDS, RULES
 from pytest_needle.fuzz.calls.runner import Runner
 from pytest_needle.fuzz.code.source import text_of
+from pytest_needle.fuzz.inputs.data import DataPath
 from pytest_needle.fuzz.inputs.tree import Pools
 from pytest_needle.fuzz.search.budget import Budget
 from pytest_needle.fuzz.search.hunt import Hunt, start_hunt
@@ -80,11 +81,11 @@ def result_of(hunt: Hunt, cases: Sequence[Case], surroundings: Surroundings, poo
 def _remedy(case: Case, hunt: Hunt, surroundings: Surroundings, pools: Pools) -> str | None:
     if len(case.steps) > 1 or case.is_flaky or case.is_absurd or RULES[case.fault.rule][0] != "error":
         return None
-    subject, key = hunt.subject, case.fault.key
+    subject, key, smallest = hunt.subject, case.fault.key, case.steps[0].arguments
 
-    def is_gone_under(schema: Schema) -> bool:
+    def is_gone_under(schema: Schema, path: DataPath) -> bool:
         trial = start_hunt(subject.tool, subject.options, surroundings, pools, schema)
-        trial.explorer.start_from(hunt.explorer)
+        trial.explorer.start_from(hunt.explorer, smallest, path)
         calls = min(_REMEDY_CALLS, max(hunt.log.counts.total(), 50))
         budget = Budget(replace(subject.options, calls=calls, time=_REMEDY_SECONDS), subject.timeout / 3)
 
@@ -96,7 +97,7 @@ def _remedy(case: Case, hunt: Hunt, surroundings: Surroundings, pools: Pools) ->
         return bool(trial.log.counts["ok"]) and not recurs()
 
     failing = hunt.log.sightings[key].inputs if key in hunt.log.sightings else []
-    smallest, clues = case.steps[0].arguments, hunt.explorer.clues
+    clues = hunt.explorer.clues
     return remedy(
         subject.tool.accepted_schema, smallest, failing, lambda n: clues.use(n).calls, is_gone_under
     )

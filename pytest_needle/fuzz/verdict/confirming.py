@@ -125,6 +125,11 @@ class Confirmer:
         may_be_absurd = any(is_absurd(step.arguments) for step in steps)
         valid = {id(step.arguments): step.arguments for step in steps}
 
+        lost = self._runner.seconds_lost
+
+        def is_costly() -> bool:
+            return fault.rule in _DEATHS or self._runner.seconds_lost > lost
+
         def still_fails(trial: list[Step]) -> bool:
             nonlocal tries
             if tries <= 0 or monotonic() > deadline:
@@ -140,14 +145,14 @@ class Confirmer:
             return self.shows(trial, fault, timeout, is_fresh=is_fresh) is not None
 
         pinned = {name for hunt in self._hunts for name in hunt.explorer.given}
-        steps = Shrinker(steps, still_fails, pinned, is_coarse=fault.rule in _DEATHS).shrink()
+        steps = Shrinker(steps, still_fails, pinned, is_coarse=is_costly).shrink()
         if len(steps) > 2 and fault.rule not in _DEATHS:
             # Dropping a step turns links to it into plain values, which may now come from another step.
             self._runner.restart()
             relinked = linked(replay(self._runner, steps, self._timeout, wants_offers=True))
             if _links(relinked) > _links(steps) and len(relinked) == len(steps):
                 tries = max(tries, _TRIES_IN_FRESH_WORKERS / 3)
-                steps = Shrinker(relinked, still_fails, pinned, is_coarse=False).shrink()
+                steps = Shrinker(relinked, still_fails, pinned, is_coarse=is_costly).shrink()
         return steps
 
 

@@ -11,6 +11,8 @@ from pytest_needle.fuzz.inputs.data import ABSENT, DataPath, get, places
 from pytest_needle.records import Arguments
 
 _MOST_TRIALS = 3
+# Past this a bound is no advice: the calls just under it are as bad in other ways.
+_LARGEST_LIMIT = 10**7
 
 
 class Constraint(NamedTuple):
@@ -46,7 +48,7 @@ def remedy(
     smallest: Arguments,
     failing: Sequence[Arguments],
     calls_on: Callable[[str], set[str]],
-    is_gone_under: Callable[[Schema], bool],
+    is_gone_under: Callable[[Schema, DataPath], bool],
 ) -> str | None:
     """Return advice, if one constraint refuses every failing input and fuzzing finds no other."""
     trials = 0
@@ -56,7 +58,7 @@ def remedy(
                 break
             if any(map(validator(narrowed).is_valid, [smallest, *failing])):
                 continue
-            if is_gone_under(narrowed):
+            if is_gone_under(narrowed, path):
                 place = format_path(path).replace("[0]", "[*]")
                 advice = f"give `{place}` {constraint.spelling}"
                 return f"{advice}: fuzzing with that constraint no longer finds this fault"
@@ -77,7 +79,11 @@ def _constraints(
     yield from _CONSTRAINTS.get(float if is_real else type(value), ())
     if type(value) is str and "format" not in node:
         yield from (typed for call in sorted(calls_on(str(path[-1]))) for typed in _TYPES.get(call, ()))
-    if type(value) is int and value > 1 and all(get(arguments, path) is not ABSENT for arguments in failing):
+    if (
+        type(value) is int
+        and 1 < value <= _LARGEST_LIMIT
+        and all(get(arguments, path) is not ABSENT for arguments in failing)
+    ):
         limit = value - 1 if value <= 1000 else 10 ** (len(str(value - 1)) - 1)
         yield Constraint(f"Field(le={limit})", {"maximum": limit})
 

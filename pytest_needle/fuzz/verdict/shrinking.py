@@ -25,7 +25,7 @@ class Shrinker:
         still_fails: Callable[[list[Step]], bool],
         pinned: Collection[str],
         *,
-        is_coarse: bool,
+        is_coarse: Callable[[], bool],
     ) -> None:
         """A coarse shrink does not close in on a threshold, which for a hang would depend on the machine."""
         self.steps = steps
@@ -89,6 +89,14 @@ class Shrinker:
             if not (holds_link and type(value) is list):
                 self._simplify(number, path)
             value = get(self.steps[number].arguments, path)
+            # This is valid only where the schema allows any type.
+            if (
+                path
+                and value
+                and not holds_link
+                and any(map(self._accept, self._with(number, path, value, "a")))
+            ):
+                return
             for step in value if type(value) is dict else range(len(value)):
                 self._simplify_inside(number, (*path, step))
         elif path not in links:
@@ -131,8 +139,6 @@ class Shrinker:
 
     def _simpler(self, value: Any) -> Iterator[Any]:
         """Yield values that are strictly simpler, the boldest first."""
-        if type(value) in (dict, list):
-            yield from ("a", 1)  # Valid only where the schema allows any type.
         if type(value) is dict:
             keys = list(value)
             for kept in _shorter(keys):
@@ -180,7 +186,7 @@ def _simpler_texts(text: str) -> Iterator[str]:
             yield f"{text[:index]}a{text[index + 1 :]}"
 
 
-def _simpler_numbers(number: float, is_coarse: bool) -> Iterator[float]:
+def _simpler_numbers(number: float, is_coarse: Callable[[], bool]) -> Iterator[float]:
     def rank(candidate: float) -> tuple[object, ...]:
         is_whole = candidate == int(candidate)
         return (
@@ -201,11 +207,9 @@ def _simpler_numbers(number: float, is_coarse: bool) -> Iterator[float]:
             0.1,
             *(round(number, places) for places in (1, 2, 3, 6)),
         ]
-    if not is_coarse:
-        candidates += [sign * 10**power for power in (3, 6, 9, 12, 15)]
-        if abs(number) < 1e18:
-            whole = int(number)
-            candidates += [
-                whole - sign * (abs(whole) >> shift) for shift in range(1, abs(whole).bit_length())
-            ]
     yield from (candidate for candidate in candidates if rank(candidate) < rank(number))
+    closer = [sign * 10**power for power in (3, 6, 9, 12, 15)]
+    if abs(number) < 1e18:
+        whole = int(number)
+        closer += [whole - sign * (abs(whole) >> shift) for shift in range(1, abs(whole).bit_length())]
+    yield from (candidate for candidate in closer if rank(candidate) < rank(number) and not is_coarse())

@@ -15,7 +15,7 @@ def test_a_failure_reads_like_a_bug_report(fuzz):
     run = fuzz(PAGING)
     lines = run.result.outlines
     start = lines.index(next(line for line in lines if "_ fuzz[shop.page_count] _" in line)) + 1
-    assert lines[start].startswith("shop.page_count: ZeroDivisionError: ")
+    assert lines[start].startswith("page_count: ZeroDivisionError: ")
     assert lines[lines.index('  arguments: {"rows": 0, "per_page": 0}') :][1:9] == [
         "  traceback:",
         "    shop.py:5 in page_count",
@@ -55,6 +55,8 @@ def test_a_constraint_is_suggested_only_where_it_removes_the_fault(fuzz):
         def year(day: str): return date.fromisoformat(day).year
         @tool
         def first_word(text: str): return text.split()[0]
+        @tool
+        def show(value: float, layout: str): return value if layout != '{}{}' else layout.format(value)
     """)
     advice = {name: run.findings(name)[0]["fix"].partition(":")[0] for name in ("first", "initial", "year")}
     assert advice == {
@@ -62,7 +64,7 @@ def test_a_constraint_is_suggested_only_where_it_removes_the_fault(fuzz):
         "initial": "give `name` Field(min_length=1)",
         "year": "give `day` the type `date`",
     }
-    assert "Field" not in run.findings("first_word")[0]["fix"]
+    assert [name for name in ("first_word", "show") if "Field" in run.findings(name)[0]["fix"]] == []
 
 
 def test_a_failure_that_does_not_repeat_is_flaky(pytester, fuzz):

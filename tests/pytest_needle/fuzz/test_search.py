@@ -15,6 +15,7 @@ GATES = {
     "inline_regex": ("code: str", "re.match(r'(?P<a>[xyz]{4})#\\d$', code)"),
     "table_in_helper": ("name: str", "rate_of(name) is None"),
     "table_built_in_the_call": ("name: str", "name in (known := {k[::-1]: 1 for k in RATES})"),
+    "key_as_a_part": ("code: str", "len(code) == 7 and code.isdigit() and CHAPTERS.get(code[:2], 1) is None"),
     "two_tables": ("a: str, b: str", "a in RATES and b in ('gimel', 'dalet')"),
     "key_of_open_object": ("options: dict", "options.get('verbosity') == 'chatty'"),
     "key_in_json_text": ("text: str", "isinstance(d := loaded(text), dict) and d.get('depth') == 9041"),
@@ -38,6 +39,7 @@ from datetime import date, datetime
 from typing import TypedDict
 from urllib.parse import urlsplit as split
 LIMIT = 812.25
+CHAPTERS = {'61': 1, '84': None}
 SERIAL = re.compile(r"[A-Z]{2}_\\d{5}[a-f]")
 RATES = {"aleph": 1, "beth": None}
 class Row(TypedDict):

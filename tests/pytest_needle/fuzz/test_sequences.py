@@ -55,6 +55,26 @@ def test_a_fault_of_an_instance_stands_under_the_tool_whose_call_failed(fuzz):
     assert finding["calls"] == [{"tool": "clear", "arguments": {}}, {"tool": "top", "arguments": {}}]
 
 
+def test_two_parameters_get_two_different_identifiers(fuzz):
+    run = fuzz(
+        """
+        import uuid
+        parents = {}
+        @tool
+        def create(title: str):
+            parents[key := uuid.uuid4().hex] = None
+            return {"id": key}
+        @tool
+        def nest(task_id: str, parent_id: str):
+            if task_id != parent_id and task_id in parents and parent_id in parents:
+                raise NotImplementedError
+    """,
+        "-k",
+        "sequences",
+    )
+    assert [call["tool"] for call in run.findings("nest")[0]["calls"]] == ["create", "create", "nest"]
+
+
 def test_state_is_shared_across_modules_but_not_by_tools_without_any(pytester, run_needle):
     pytester.makepyfile(
         **{

@@ -13,7 +13,7 @@ DATA = st.recursive(
 
 
 def shrunk(steps, still_fails, pinned=()):
-    return Shrinker(steps, still_fails, pinned, is_coarse=False).shrink()
+    return Shrinker(steps, still_fails, pinned, is_coarse=lambda: False).shrink()
 
 
 @given(DATA)

@@ -152,8 +152,6 @@ def test_every_canary_lives_and_each_tool_gets_its_finding(
                 "pytest_needle.plugin",
                 "--needle-tools=shop",
                 "--needle-report=report.json",
-                "-k",
-                "not sequences",
                 *options,
             )
         )

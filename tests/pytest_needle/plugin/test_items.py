@@ -137,6 +137,12 @@ def test_a_failed_import_fails_the_run_while_the_others_go_on(pytester, run_need
     assert "no_such_module" in run.report["errors"][0]
 
 
+def test_pytests_own_buffered_output_is_not_taken_for_the_modules(run_needle, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    run = run_needle(*QUICK, "-k", "toolset", subprocess=True)
+    assert (run.report["findings"], "test session starts" in run.text) == ([], True)
+
+
 def test_junit_xml_has_each_item(pytester, run_needle):
     run_needle(*QUICK, "--junitxml=junit.xml")
     cases = ET.parse(pytester.path / "junit.xml").findall(".//testcase")
@@ -206,7 +212,7 @@ def test_the_summary_fits_eighty_columns(pytester, run_needle):
     )
     lines = run_needle(*QUICK, "--color=no").result.outlines
     summary = lines[next(number for number, line in enumerate(lines) if "= needle =" in line) :]
-    assert "tool calls ok refused returned blocked failed lines" in [
+    assert "tool calls ok refused returned_error blocked failed lines" in [
         " ".join(line.split()) for line in summary
     ]
     assert [line for line in summary if len(line) > 80 and "[tool.needle" not in line] == []

@@ -93,6 +93,15 @@ def test_a_rule_can_be_ignored_for_one_tool(pytester, run_needle):
     assert (run.result.ret, run.findings("find")) == (0, [])
 
 
+def test_skip_takes_the_names_in_the_source_and_says_when_it_matches_nothing(pytester, run_needle):
+    pytester.makeconftest(
+        "def pytest_needle_setup(needle): needle.tools('Till', 'find', 'other').skip('costly')"
+    )
+    run = run_needle("--needle-tools=shop")
+    assert [tool["skipped"] for tool in run.report["tools"]] == ["costly", "costly"]
+    assert "`skip` for 'other' matches no tool of this run." in run.text
+
+
 def test_a_method_that_needs_an_instance_is_skipped_with_the_way_to_supply_one(run_needle):
     run = run_needle("--needle-tools=shop", "-k", "charge")
     run.result.assert_outcomes(passed=2, skipped=2)
