@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Generator
 from fnmatch import fnmatch
 from functools import cached_property
@@ -43,6 +44,7 @@ class Collection:
     @pytest.hookimpl(wrapper=True)
     def pytest_collection(self, session: pytest.Session) -> Generator[None, object, object]:
         config = self._config
+        sys.stdout.flush()  # Or the header could be flushed while we record what a module prints.
         if not config.pluginmanager.has_plugin("dsession"):  # Under xdist the workers collect.
             self._place(anchor.choose(config, self._settings.tools))
         return (yield)

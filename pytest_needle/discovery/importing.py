@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, TextIO
+from typing import IO
 
 from pytest_needle.discovery.adapters.frameworks import patched, telemetry_off
 from pytest_needle.discovery.adapters.supplies import first_of
@@ -55,7 +55,7 @@ def recording_output() -> Iterator[list[str]]:
     with ExitStack() as stack:
         record = stack.enter_context(tempfile.TemporaryFile())
         nothing = stack.enter_context(open(os.devnull))
-        _flush(sys.stdout, sys.__stdout__)  # Or what pytest has yet to write would count as the module's.
+        _flush(sys.stdout)
         for descriptor, file in ((0, nothing), (1, record)):
             with suppress(OSError):  # The descriptor may be closed.
                 saved = os.dup(descriptor)
@@ -76,7 +76,7 @@ def recording_output() -> Iterator[list[str]]:
             printed.append(record.read(MAX_PRINTED).decode(errors="replace"))
 
 
-def _flush(*streams: TextIO | None) -> None:
+def _flush(*streams: IO[str] | None) -> None:
     for stream in filter(None, streams):
         with suppress(OSError, ValueError, AttributeError):
             stream.flush()

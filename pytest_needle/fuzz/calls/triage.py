@@ -86,7 +86,7 @@ class Triage:
 
     def _raised(self, error: BaseException, is_hidden: bool) -> Outcome:
         name, text = type(error).__name__, describe(error)
-        own = self._own_entries(error)
+        own = self._own_entries(self._first_refusal(error))
         place = (name, *((entry.tb_lineno, entry.tb_lasti) for entry in own[-4:]))
         stopped_at = _lines_of(own)
         if not self._is_refusal(error):
@@ -101,6 +101,15 @@ class Triage:
             message = f"the model is told only that the tool failed, and never sees {text}"
             faults.append(Fault("hidden-refusal", message, name, self._frames(error), variant=name))
         return Outcome("refused", text, place, stopped_at, tuple(faults))
+
+    def _first_refusal(self, error: BaseException) -> BaseException:
+        """A handler may pass on many refusals as one kind. Where each began tells them apart."""
+        for _ in range(5):
+            earlier = error.__cause__ or error.__context__
+            if earlier is None or not self._own_entries(earlier):
+                break
+            error = earlier
+        return error
 
     def _is_declared(self, error: BaseException) -> bool:
         names = (kind.__name__ for kind in type(error).__mro__)

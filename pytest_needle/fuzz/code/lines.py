@@ -61,12 +61,21 @@ class LineMap:
 
     def first_gate(self) -> Line | None:
         """The first statement that no call got past."""
-        stuck = (
+        stuck = [
             line
             for line, node in self.nodes.items()
             if line in self.reached
             and any(
                 b not in self.reached and b[1] > (node.end_lineno or 0) for b in self._behind.get(line, ())
             )
+        ]
+        if not stuck:
+            return None
+        # A block is not passed because one of the statements inside it is not.
+        block = self.nodes[stuck[0]]
+        inside = (
+            [(stuck[0][0], node.lineno) for node, _ in statements(block)]
+            if isinstance(block, ast.With)
+            else []
         )
-        return next(stuck, None)
+        return next((line for line in reversed(inside) if line in self.reached), stuck[0])

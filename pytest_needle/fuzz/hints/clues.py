@@ -110,7 +110,7 @@ class Clues:
                 found.append(re.compile(pattern))
             except re.error:
                 continue
-        return list(dict.fromkeys(found))[:6]
+        return list(dict.fromkeys(found))[:4]
 
     def _texts(self, name: str, role: str) -> list[str]:
         return [constant for constant in self.constants(name, role) if type(constant) is str and constant]

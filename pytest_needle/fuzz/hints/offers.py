@@ -9,6 +9,7 @@ import math
 import re
 from collections import deque
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from itertools import islice
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
@@ -32,6 +33,7 @@ class Offer(NamedTuple):
     route: Route = ()
 
 
+@lru_cache(maxsize=4096)
 def words_of(name: str) -> tuple[str, ...]:
     """Split a name into lower-case words in the singular: `orderIDs` and `order_id` come out alike."""
     return tuple(_singular(word.lower()) for word in _NAME_PARTS.findall(name.replace("IDs", "Ids")))

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice, permutations
 from random import Random
+from string import ascii_lowercase, ascii_uppercase
 from typing import Any, NamedTuple
 
 from pytest_needle.fuzz.hints.offers import WORD
@@ -58,6 +59,19 @@ def related(arguments: Arguments, path: DataPath, other_path: DataPath, rng: Ran
         other = pick(rng, (f"{value} {other}", other[: len(other) // 2 + 1], *_members(other)[:4]))
     changed: Arguments = put(arguments, path, other)
     return changed
+
+
+def unused(value: Any, rng: Random) -> Any:
+    """Return a value of the same shape that has probably not been sent."""
+    if type(value) is not str:
+        return value + 1 + int(rng.random() * 500) if type(value) is int else value
+    digits = re.sub(r"\d{1,3}(?!.*\d)", lambda run: "".join(rng.choices("123456789", k=len(run[0]))), value)
+    if digits != value and rng.random() < 0.7:
+        return digits
+    letters = ascii_uppercase if value.isupper() else ascii_lowercase
+    return re.sub(
+        r"[A-Za-z]{1,3}\b", lambda run: "".join(rng.choices(letters, k=len(run[0]))), value, count=1
+    )
 
 
 def _members(value: Any) -> list[Any]:

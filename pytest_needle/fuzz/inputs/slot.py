@@ -79,6 +79,9 @@ class Slot:
     def refresh(self) -> None:
         """Take in what the clues have gained."""
 
+    def hear(self, values: Iterable[Any]) -> None:
+        """Take in the values that a refusal suggests."""
+
     def offer(self, tier: list[Any], values: Iterable[Any]) -> None:
         """Add those values that are valid here and new."""
         offered, accepts = self._offered, self.accepts
@@ -95,7 +98,7 @@ class Slot:
     def guess(self, rank: int) -> Any:
         """Return the likeliest value for rank 0, the next for rank 1, and so on."""
         named, usual, awkward = self.candidates
-        ranked = [*named[:12], *usual[:4]] or awkward
+        ranked = [*named[:3], *usual[:1], *named[3:12], *usual[1:4]] or awkward
         return ranked[rank % len(ranked)] if ranked else None
 
     def draw(self, rng: Random, wildness: float) -> Any:

@@ -92,7 +92,7 @@ class StringSlot(Slot):
         shaped = (
             shape.format(word) for meaning in self._meanings for shape in meaning.shapes for word in words
         )
-        self._add(named, interleaved([matching, clues.values(self.name), clues.texts(self.name), shaped]))
+        self._add(named, interleaved([clues.values(self.name), matching, clues.texts(self.name), shaped]))
         self.__dict__.pop("_pieces", None)
 
     def hear(self, values: Iterable[Any]) -> None:

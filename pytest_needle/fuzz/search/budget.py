@@ -14,6 +14,7 @@ DEFAULT_CALLS = 1000
 _STOPS = (0.01, 0.03, 0.1, 0.3, 1.0)
 _PROCESSOR_SECONDS = 4.0
 _WAITING_FACTOR = 4
+_STUCK_FACTOR = 3
 # The search ends when hangs and deaths have cost this many timeouts.
 _TIMEOUTS_TO_LOSE = 1.3
 
@@ -37,6 +38,7 @@ class Budget:
         self._may_lose = math.inf if options.time else timeout * _TIMEOUTS_TO_LOSE * math.sqrt(tools)
         self._has_hung = False
         self._has_finished = False
+        self._has_succeeded = False
 
     @property
     def is_timed(self) -> bool:
@@ -69,6 +71,7 @@ class Budget:
             self._processor_seconds += outcome.seconds
             self._slowest = max(self._slowest, outcome.seconds)
         self._has_finished = True
+        self._has_succeeded = self._has_succeeded or outcome.kind == "ok"
 
     def calls_left(self) -> int:
         """Return how many calls may be made before asking again."""
@@ -76,11 +79,12 @@ class Budget:
         if now >= self._deadline or self._seconds_lost > self._may_lose:
             return 0
         elapsed = now - self._started - self._seconds_lost
-        while len(self._stops) > 1 and self.made >= self._stops[0]:
-            del self._stops[0]
-            cost = max(self._processor_seconds, elapsed / _WAITING_FACTOR)
-            if cost * self._stops[0] / self.made > self._allowance:
-                self._calls, self._stops = self.made, []
+        if self._stops and self.made >= self._stops[0]:
+            self._stops = [stop for stop in self._stops if stop > self.made]
+            cost = max(self._processor_seconds, elapsed / _WAITING_FACTOR) / self.made
+            # A tool that has not worked yet gets longer: giving up on it tells nothing.
+            allowance = self._allowance * (1 if self._has_succeeded else _STUCK_FACTOR)
+            self._calls = max((stop for stop in self._stops if cost * stop <= allowance), default=self.made)
         if self._adapts and elapsed > self._allowance * _WAITING_FACTOR * 2:
             return 0
         return int(min(self._calls, *self._stops[:1], self.made + 10_000)) - self.made

@@ -33,6 +33,8 @@ class Log:
     counts: Counter[Kind] = field(default_factory=Counter)
     sightings: dict[object, Sighting] = field(default_factory=dict)
     attempts: Counter[Attempt] = field(default_factory=Counter)
+    deaths: Counter[object] = field(default_factory=Counter)
+    """How many calls each hang or death has cost."""
     blocked_at: tuple[Line, ...] = ()
     _refusals: Counter[object] = field(default_factory=Counter)
     _refusal_texts: dict[object, str] = field(default_factory=dict)
@@ -47,6 +49,8 @@ class Log:
         if outcome.attempts and len(self.attempts) < 1000:
             self.attempts.update(outcome.attempts)
             self.blocked_at = self.blocked_at or outcome.stopped_at
+        if outcome.ended_worker and outcome.kind == "failed":
+            self.deaths[outcome.faults[0].key] += 1
         if outcome.faults:
             self.sight(history)
 

@@ -9,6 +9,7 @@ from random import Random
 from pytest_needle.fuzz.calls.outcome import Outcome
 from pytest_needle.fuzz.calls.runner import Runner, Unreachable
 from pytest_needle.fuzz.calls.steps import Made, Step, linked, needed_by_last, replay, without
+from pytest_needle.fuzz.hints.offers import words_of
 from pytest_needle.fuzz.inputs.data import is_absurd, name_at, pack, places, unpack
 from pytest_needle.fuzz.inputs.slot import pick
 from pytest_needle.fuzz.search.budget import Budget
@@ -93,7 +94,9 @@ class Sequences:
         elif self._openings and rng.random() < 0.5:
             self._open(pick(rng, self._openings))
         # Leaving tools out makes room for long runs of the others, and leaves standing what they build.
-        cast = rng.sample(self._active, min(pick(rng, _CAST_SIZES), len(self._active)))
+        first = pick(rng, self._active) if self._focus is None else self._focus
+        kinship = [_kinship(self._hunts[first], self._hunts[other]) for other in self._active]
+        cast = [first, *dict.fromkeys(rng.choices(self._active, kinship, k=pick(rng, _CAST_SIZES)))]
         cast += [made.tool for made in self._history[self._sequence_start :][-1:]]
         if self._focus is not None:
             cast += [self._focus] * len(cast)
@@ -183,6 +186,12 @@ class Sequences:
             *self._openings[-_MOST_OPENINGS:],
             steps if len(steps) <= _LONGEST_OPENING else shortest,
         ]
+
+
+def _kinship(one: Hunt, other: Hunt) -> float:
+    """Among many tools, those with a word in common, as in `add_note` and `delete_note`, belong together."""
+    first, second = (set(words_of(hunt.subject.tool.name)[1:]) for hunt in (one, other))
+    return 1 if one is other else 1 + 8 * bool(first & second)
 
 
 def _traits(arguments: Arguments, outcome: Outcome, explorer: Explorer) -> Iterator[tuple[str, object]]:

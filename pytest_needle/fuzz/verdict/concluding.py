@@ -55,12 +55,13 @@ def confirmed(
         [each.subject for each in cast], surroundings, is_sequence=is_sequence, traces=False
     ) as runner:
         for sighting in sightings:
-            if (case := Confirmer(runner, cast).confirm(sighting)) and case.fault.key not in known:
+            if (case := Confirmer(runner, cast).confirm(sighting)) is None:
+                # These calls were cut short for nothing, so they have no outcome.
+                hunt.log.counts["failed"] -= hunt.log.deaths[sighting.fault.key]
+            elif case.fault.key not in known:
                 cases.setdefault(case.fault.key, case)
-    # Every framework turns some absurd numbers away, and no schema should have to say so.
-    return [
-        case for case in cases.values() if not (case.fault.rule == "hidden-constraint" and case.is_absurd)
-    ]
+    # A lesser fault that also needs an absurd input is not worth a word.
+    return [case for case in cases.values() if RULES[case.fault.rule][0] == "error" or not case.is_absurd]
 
 
 def result_of(hunt: Hunt, cases: Sequence[Case], surroundings: Surroundings, pools: Pools) -> Result:

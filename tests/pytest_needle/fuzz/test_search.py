@@ -70,13 +70,16 @@ def test_finds_the_fault_behind_each_kind_of_check(fuzz, seed):
 
 
 def test_uses_what_a_refusal_suggests(fuzz):
-    run = fuzz("""
+    run = fuzz(
+        """
         import codecs
         @tool
         def paint(shade: str):
             if codecs.encode(shade, "rot13") != "ireqvtevf":
                 raise ToolError("shade must be one of: " + codecs.encode("ireqvtevf, bpuer", "rot13"))
-    """)
+    """,
+        "--needle-calls=6",
+    )
     assert run.tool("paint")["calls"]["ok"] == 1
 
 
