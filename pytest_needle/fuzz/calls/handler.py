@@ -12,9 +12,9 @@ from time import process_time
 from typing import Any, NamedTuple, TypeAlias
 
 from pytest_needle.fuzz.calls.outcome import PLAIN_SUCCESS, Fault, Outcome
-from pytest_needle.fuzz.calls.tracing import Watcher
+from pytest_needle.fuzz.calls.tracing import Place, Watcher
 from pytest_needle.fuzz.calls.triage import Triage, clipped, describe
-from pytest_needle.fuzz.code.source import Line, UserCode
+from pytest_needle.fuzz.code.source import UserCode
 from pytest_needle.fuzz.hints.offers import Offer, in_object, in_result
 from pytest_needle.fuzz.inputs.data import unpack
 from pytest_needle.fuzz.subject import Subject
@@ -49,7 +49,7 @@ def _arounds(subjects: Sequence[Subject]) -> list[Around]:
 
 @contextmanager
 def handling(
-    subjects: Sequence[Subject], code: UserCode, seen: set[Line] | None, is_sequence: bool, seed: str
+    subjects: Sequence[Subject], code: UserCode, seen: set[Place] | None, is_sequence: bool, seed: str
 ) -> Iterator[Handler]:
     logging.getLogger("needle").disabled = True
     # pytest would keep every record and warning, and `-W error` would make a warning look like a crash.
@@ -66,7 +66,7 @@ class Handler:
         self,
         subjects: Sequence[Subject],
         code: UserCode,
-        seen: set[Line] | None,
+        seen: set[Place] | None,
         is_sequence: bool,
         runtime: Runtime,
     ) -> None:
@@ -133,15 +133,15 @@ class Handler:
         if outcome.kind == "ok":
             if properties and (broken := tuple(broken_properties(properties, unpack(packed), reply.value))):
                 outcome = outcome._replace(kind="failed", place=broken[0].key, faults=outcome.faults + broken)
-            if wants_offers or watcher.new_lines:
+            if wants_offers or watcher.new_places:
                 outcome = outcome._replace(offers=in_result(reply.value))
-        elif outcome.kind == "returned_error" and watcher.new_lines:
+        elif outcome.kind == "returned_error" and watcher.new_places:
             outcome = outcome._replace(glimpses=in_result(reply.value))
-        if watcher.new_lines:
+        if watcher.new_places:
             outcome = outcome._replace(
-                new_lines=tuple(watcher.new_lines), glimpses=outcome.glimpses + self._glimpses()
+                new_places=tuple(watcher.new_places), glimpses=outcome.glimpses + self._glimpses()
             )
-            watcher.new_lines.clear()
+            watcher.new_places.clear()
         if seconds > _SLOW:
             outcome = outcome._replace(seconds=seconds)
         return None if outcome is PLAIN_SUCCESS else outcome

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
+from pytest_needle.fuzz.calls.tracing import Place
 from pytest_needle.fuzz.code.source import Line
 from pytest_needle.fuzz.hints.offers import Offer
 from pytest_needle.records import Severity
@@ -58,7 +59,7 @@ class Outcome(NamedTuple):
     """Where the call ended. Calls that end in the same way have the same place."""
     stopped_at: tuple[Line, ...] = ()
     faults: tuple[Fault, ...] = ()
-    new_lines: tuple[Line, ...] = ()
+    new_places: tuple[Place, ...] = ()
     offers: tuple[Offer, ...] = ()
     """Values in the result."""
     glimpses: tuple[Offer, ...] = ()

@@ -10,8 +10,8 @@ from typing import Any, Self
 
 from pytest_needle.fuzz.calls.handler import Request, Trouble, handling
 from pytest_needle.fuzz.calls.outcome import PLAIN_SUCCESS, Fault, Frame, Outcome
+from pytest_needle.fuzz.calls.tracing import Place
 from pytest_needle.fuzz.calls.triage import clipped
-from pytest_needle.fuzz.code.source import Line
 from pytest_needle.fuzz.subject import SetupError, Subject, Surroundings
 from pytest_needle.isolation import Answer, Attempt, Death, Worker
 from pytest_needle.records import CannotCall
@@ -43,7 +43,7 @@ class Runner:
         self.seconds_lost = 0.0
         """The time that went into calls which ended the worker."""
         self._code = surroundings.code
-        self._seen: set[Line] | None = set() if traces else None
+        self._seen: set[Place] | None = set() if traces else None
         self._connected: set[int] = set()
         self._lives = 0
         # What is allowed to one tool is not thereby allowed to those that are called with it.
@@ -122,7 +122,7 @@ class Runner:
             return None
         outcome: Outcome = self._after(answer.death) if answer.death else answer.value or PLAIN_SUCCESS
         if self._seen is not None:
-            self._seen.update(outcome.new_lines)
+            self._seen.update(outcome.new_places)
         if answer.blocked:
             # Whatever followed is the tool's answer to a failure that we caused.
             outcome = outcome._replace(kind="blocked", text="", faults=(), offers=(), attempts=answer.blocked)
@@ -145,7 +145,15 @@ class Runner:
             frames = self._up_to_loop(frames)
         fault = Fault(death.kind, f"it {death.reason}", frames=frames[-12:])
         lines = tuple(frame[:2] for frame in frames)
-        return Outcome("failed", death.reason, fault.key, lines, (fault,), lines, ended_worker=True)
+        return Outcome(
+            "failed",
+            death.reason,
+            fault.key,
+            lines,
+            (fault,),
+            tuple((*line, 0) for line in lines),
+            ended_worker=True,
+        )
 
     def _up_to_loop(self, frames: tuple[Frame, ...]) -> tuple[Frame, ...]:
         """A hang is caught at any line of its loop, so its place is the outermost loop or recursion."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from needle.inspection import Schema, resolve
 
+_KINDS: dict[type, str] = {dict: "object", list: "array"}
 _TYPING = ("type", "enum", "const", "properties", "allOf")
 
 
@@ -17,7 +18,7 @@ def untyped_values(value: Any, node: Any, root: Schema, depth: int = 0) -> Itera
     if depth > 20:
         return
     if arms := node.get("anyOf") or node.get("oneOf"):
-        kind = {dict: "object", list: "array"}.get(type(value))
+        kind = _KINDS.get(type(value))
         for arm in arms:
             if not isinstance(arm, dict) or arm.get("type", kind) == kind:
                 yield from untyped_values(value, arm, root, depth + 1)

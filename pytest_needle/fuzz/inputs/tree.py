@@ -9,7 +9,7 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from needle.inspection import Schema, read_docstring, resolve, subschema, transform, validator, walk
+from needle.inspection import Schema, read_docstring, resolve, subschema, validator, walk
 from pytest_needle.fuzz.hints.clues import Clues
 from pytest_needle.fuzz.hints.prose import values_in
 from pytest_needle.fuzz.inputs.containers import ArraySlot, ObjectSlot
@@ -124,7 +124,7 @@ class Tree:
         # A Toolbox lets a date-time with no offset through, so the tool must cope with one.
         is_lenient = self._tool.record is not None
         check: Callable[[Any], bool] = self._pools.kept(
-            (repr(schema), is_lenient), lambda: validator(schema, offsets_optional=is_lenient).is_valid
+            (repr(schema), is_lenient), lambda: _compiled(schema, is_lenient)
         )
         return check
 
@@ -163,16 +163,16 @@ class Tree:
 
     def _alone(self, node: Schema) -> Schema:
         """Return a node as a schema of its own, without the annotations that make equal ones differ."""
-        if not any(isinstance(held, dict | list) for held in node.values()) and "$ref" not in node:
-            return _bare(node)
-        references = [part["$ref"] for _, part in walk(node) if isinstance(part.get("$ref"), str)]
-        if all(reference.startswith(("#/$defs/", "#/definitions/")) for reference in references):
-            return (
-                subschema(_bare(node), self._schema)
-                if references or "$schema" in self._schema
-                else _bare(node)
-            )
-        return {**transform(_bare(node), _rehomed), "$defs": {"root": transform(self._schema, _rehomed)}}
+        is_flat = "$ref" not in node and not any(isinstance(held, dict | list) for held in node.values())
+        has_references = not is_flat and any("$ref" in part for _, part in walk(node))
+        is_bound = has_references or "$schema" in self._schema
+        return (
+            node
+            if node is self._schema
+            else subschema(_bare(node), self._schema)
+            if is_bound
+            else _bare(node)
+        )
 
     def _resolved(self, schema: Schema | bool) -> Schema:
         """Look through references and through an `allOf` of one."""
@@ -188,6 +188,13 @@ class Tree:
                 break
             node = _narrowed(target, {key: held for key, held in node.items() if key != keyword})
         return node if isinstance(node, dict) else {} if node else {"not": {}}
+
+
+def _compiled(schema: Schema, offsets_optional: bool) -> Callable[[Any], bool]:
+    try:
+        return validator(schema, offsets_optional=offsets_optional).is_valid
+    except ValueError:  # A part that means nothing outside its whole. The whole call is still validated.
+        return lambda value: True
 
 
 def _arms(node: Schema) -> list[Schema]:
@@ -212,10 +219,3 @@ def _narrowed(base: Any, more: Schema) -> Schema:
 
 def _bare(node: Schema) -> Schema:
     return {key: held for key, held in node.items() if key not in _ANNOTATIONS}
-
-
-def _rehomed(path: object, node: Schema) -> Schema:
-    reference = node.get("$ref")
-    if isinstance(reference, str) and (reference == "#" or reference.startswith("#/")):
-        node["$ref"] = f"#/$defs/root{reference[1:]}"
-    return node

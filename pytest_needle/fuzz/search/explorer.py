@@ -142,7 +142,7 @@ class Explorer:
             self._endings[ending] += 1
         # A returned error has no place but its words, and words that quote the input are always new.
         most = _MOST_RETURNED_ERRORS if outcome.kind == "returned_error" else MOST_LEADS
-        is_new = bool(outcome.new_lines) or (not hearings and len(self._endings) < most)
+        is_new = bool(outcome.new_places) or (not hearings and len(self._endings) < most)
         if outcome.kind == "ok":
             if len(self.successes) < _MOST_SUCCESSES:
                 self.successes.append(arguments)
@@ -157,8 +157,9 @@ class Explorer:
     def _learn(self, arguments: Arguments, outcome: Outcome, is_new: bool) -> None:
         sent = [(name_at(p), v) for p, v in islice(places(arguments), 200) if type(v) in (str, int, float)]
         own = {value for _, value in sent}
+        new_lines = [place[:2] for place in outcome.new_places]
         offers = [offer for offer in (*outcome.offers, *outcome.glimpses) if offer.value not in own]
-        if (self.clues.reach(outcome.new_lines) | self.clues.learn(offers)) and is_new:
+        if (self.clues.reach(new_lines) | self.clues.learn(offers)) and is_new:
             for slot in list(self.tree.filled):
                 slot.refresh()
         advice = Advice()
@@ -166,7 +167,7 @@ class Explorer:
             advice = advice_in(outcome.text, sent, self.tree.root.schema.get("properties", ()))
             self._follow(advice, arguments, is_new)
         if is_new and not outcome.ended_worker:
-            lines = tuple(map(self.clues.lines.statement, (*outcome.new_lines, *outcome.stopped_at)))
+            lines = tuple(map(self.clues.lines.statement, (*new_lines, *outcome.stopped_at)))
             self._leads.add(Lead(arguments, outcome.kind == "ok", lines, advice.blamed))
 
     def _follow(self, advice: Advice, arguments: Arguments, is_new: bool) -> None:
