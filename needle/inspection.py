@@ -4,7 +4,8 @@ from needle._definitions.record import ToolRecord, record_of
 from needle._docstrings import Docstring, read_docstring
 from needle._errors import ResultError
 from needle._schema.closing import closed
-from needle._schema.validation import subschema, validator
+from needle._schema.references import subschema
+from needle._schema.validation import validator
 from needle._schema.walk import Path, Schema, children, format_path, map_children, resolve, transform, walk
 from needle._types.encoding import encode
 from needle._wording import nearest

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from pytest_needle.discovery import Adapter
     from pytest_needle.fuzz.strategies.breaking import InvalidArguments
     from pytest_needle.fuzz.strategies.makers import CannotGenerate
     from pytest_needle.isolation import guard
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from pytest_needle.toolkit import arguments, invalid_arguments, kwargs
 
 __all__ = [
+    "Adapter",
     "CannotCall",
     "CannotGenerate",
     "InvalidArguments",
@@ -28,6 +30,7 @@ __all__ = [
 ]
 
 _MODULES = {
+    "Adapter": "discovery",
     "CannotCall": "records",
     "CannotGenerate": "fuzz.strategies.makers",
     "InvalidArguments": "fuzz.strategies.breaking",

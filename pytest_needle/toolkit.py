@@ -15,14 +15,14 @@ from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
 
 from needle.inspection import Schema, ToolRecord, record_of
-from pytest_needle.checks.documents import Document
-from pytest_needle.checks.schema.limits import expansion_problem
 from pytest_needle.discovery import tools_in
 from pytest_needle.fuzz.strategies.breaking import InvalidArguments, breaking_maker
 from pytest_needle.fuzz.strategies.makers import CannotGenerate, Checked, Maker
 from pytest_needle.fuzz.strategies.overriding import overridden
 from pytest_needle.fuzz.strategies.valid import check_usable, valid_maker
 from pytest_needle.records import Arguments, ToolUnderTest
+from pytest_needle.schemas.documents import Document
+from pytest_needle.schemas.limits import expansion_problem
 
 _MOST_WARNINGS = 5
 _SUPPLY = "Correct the schema, or supply the parameter yourself, as a value or a strategy."

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from needle._schema.validation import subschema, validator
+from needle._schema.references import subschema
+from needle._schema.validation import validator
 from needle._schema.walk import Schema, resolve
 
 _ALL_TYPES = frozenset({"string", "number", "integer", "boolean", "null", "array", "object"})

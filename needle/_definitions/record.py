@@ -59,6 +59,8 @@ class ToolRecord:
         """The Injected parameters that have no default."""
         self.injectable = frozenset(reading.injected)
         """All the Injected parameters."""
+        self.optional = reading.optional
+        """The parameters that admit null, which their published schemas do not say."""
         self.fallbacks = reading.reasons()
         """For each parameter whose type, or a part of it, fell back to string: why."""
         outline = reading.outline
@@ -84,7 +86,7 @@ class ToolRecord:
         """The published schema, closed to undeclared keys, and with null admitted for Optional parameters."""
         published = self.definition["parameters"]
         properties = {
-            name: with_null(schema) if name in self.reading.optional and isinstance(schema, dict) else schema
+            name: with_null(schema) if name in self.optional and isinstance(schema, dict) else schema
             for name, schema in published.get("properties", {}).items()
         }
         return closed({**published, "properties": properties} if "properties" in published else published)

@@ -12,7 +12,8 @@ from typing import Any
 from needle._errors import Unfit
 from needle._schema.closing import closed
 from needle._schema.nulls import ANNOTATIONS
-from needle._schema.validation import subschema, validator
+from needle._schema.references import subschema
+from needle._schema.validation import validator
 from needle._schema.walk import Schema, walk
 from needle._types.keywords import json_types
 from needle._types.scalars import JSON_TYPES, OPTIONAL_PRIMITIVES, PRIMITIVES

@@ -22,7 +22,7 @@ from pytest_needle.checks.providers.subject import (
     optional,
     required,
 )
-from pytest_needle.checks.rules import show
+from pytest_needle.schemas.problems import show
 
 _ANNOTATIONS = frozenset({"title", "description", "default", "examples", "deprecated", "$comment"})
 

@@ -6,20 +6,20 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from needle.inspection import format_path
-from pytest_needle.checks.rules import show, show_all
 from pytest_needle.checks.schema import meaning
 from pytest_needle.checks.schema.form import read_form
-from pytest_needle.checks.schema.limits import json_problem
-from pytest_needle.checks.schema.rules import RULES, Problem
+from pytest_needle.checks.schema.rules import RULES, is_error
 from pytest_needle.checks.schema.samples import sample_problems
 from pytest_needle.checks.schema.signatures import signature_problems
 from pytest_needle.records import Finding, ToolUnderTest
+from pytest_needle.schemas.limits import json_problem
+from pytest_needle.schemas.problems import Problem, show, show_all
 
 
 def check_tool(tool: ToolUnderTest) -> list[Finding]:
     """Return every breach of a rule in one definition, errors first. Any definition may be given."""
     problems = [*_input_problems(tool), *_output_problems(tool), *_label_problems(tool)]
-    problems.sort(key=lambda problem: not problem.is_error)
+    problems.sort(key=lambda problem: not is_error(problem))
     return [_finding(problem, tool.id or tool.name) for problem in problems]
 
 
@@ -46,7 +46,7 @@ def unusable(tool: ToolUnderTest) -> str | None:
             return "No call fits the schema."
     if not problems:
         return None
-    first = min(problems, key=lambda problem: not problem.is_error)
+    first = min(problems, key=lambda problem: not is_error(problem))
     return f"{format_path(first.path)}: {first.message}" if first.path else first.message
 
 
@@ -61,7 +61,7 @@ def _input_problems(tool: ToolUnderTest) -> Iterator[Problem]:
     yield from meaning.root_problems(document)
     yield from meaning.unsatisfiable_problems(document)
     yield from meaning.required_problems(document)
-    samples = sample_problems(document, tool.record.reading.optional if tool.record else ())
+    samples = sample_problems(document, tool.record.optional if tool.record else ())
     # Where a type fell back to string, that is the fault, and not the default that no longer fits.
     fallen = {("properties", name) for name in (tool.record.fallbacks if tool.record else ())}
     yield from (problem for problem in samples if problem.path[:2] not in fallen)

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 from jsonschema_rs import ValidationError, ValidationErrorKind
 
 from needle.inspection import Path, Schema, nearest, validator
-from pytest_needle.checks.documents import Document
-from pytest_needle.checks.rules import show
-from pytest_needle.checks.schema.limits import expansion_problem, json_problem
-from pytest_needle.checks.schema.rules import Problem
+from pytest_needle.checks.schema.rules import is_error
+from pytest_needle.schemas.documents import Document
+from pytest_needle.schemas.limits import expansion_problem, json_problem
+from pytest_needle.schemas.problems import Problem, show
 
 _MOST_REPORTED = 20
 _TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
@@ -62,7 +62,7 @@ def read_form(schema: object) -> Form:
     if any("$ref" in node for _, node in document.nodes) and (problem := expansion_problem(document)):
         return Form([problem], None)
     problems = [*_keyword_problems(document), *_compilation_problems(document)]
-    return Form(problems, None if any(problem.is_error for problem in problems) else document)
+    return Form(problems, None if any(map(is_error, problems)) else document)
 
 
 def _keyword_problems(document: Document) -> Iterator[Problem]:

@@ -6,19 +6,18 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from jsonschema_rs.canonical import Satisfiability, UnsatisfiableReason, find_unsatisfiable
+from jsonschema_rs.canonical import Satisfiability
 
 from needle.inspection import Path, Schema, children, closed, nearest
-from pytest_needle.checks.documents import (
+from pytest_needle.schemas.documents import (
     ANNOTATIONS,
-    CANONICAL_OPTIONS,
     IN_PLACE,
     Document,
     as_dict,
     canonical,
+    contradictions,
 )
-from pytest_needle.checks.rules import show
-from pytest_needle.checks.schema.rules import Problem
+from pytest_needle.schemas.problems import Problem, show
 
 _TYPING = frozenset(
     {"type", "enum", "const", "$ref", "$dynamicRef", "anyOf", "oneOf", "allOf", "not", "properties"}
@@ -69,11 +68,9 @@ def _counts_keys(document: Document) -> bool:
 
 def unsatisfiable_problems(document: Document) -> Iterator[Problem]:
     """Report each contradiction once, in the innermost schema that has it."""
-    reasons: dict[str, UnsatisfiableReason] = {}
+    reasons: dict[str, list[str]] = {}
     with contextlib.suppress(ValueError):
-        reasons = find_unsatisfiable(document.root, **CANONICAL_OPTIONS)
-    # `false` and {"not": {}} forbid a value on purpose.
-    reasons = {at: why for at, why in reasons.items() if not isinstance(why, UnsatisfiableReason.Literal)}
+        reasons = contradictions(document.root)
     empty = {
         path: (node, reasons[pointer])
         for path, node in (document.nodes if reasons else ())
@@ -83,8 +80,8 @@ def unsatisfiable_problems(document: Document) -> Iterator[Problem]:
     identities = {id(node) for node, _ in empty.values()}
     fix = "Loosen or remove one of the constraints."
     innermost = [
-        Problem("unsatisfiable", path, _contradiction(path, node, reason), fix)
-        for path, (node, reason) in empty.items()
+        Problem("unsatisfiable", path, _contradiction(path, node, keywords), fix)
+        for path, (node, keywords) in empty.items()
         if path not in outer and not (path and id(document.target(node)) in identities - {id(document.root)})
     ]
     yield from innermost
@@ -120,6 +117,7 @@ def _endless(document: Document) -> list[Path]:
 
 
 def _forbids(node: Schema) -> bool:
+    """Whether it forbids a value on purpose."""
     return node.get("not") in ({}, True)
 
 
@@ -127,11 +125,7 @@ def _pointer(path: Path) -> str:
     return "".join(f"/{str(step).replace('~', '~0').replace('/', '~1')}" for step in path)
 
 
-def _contradiction(path: Path, node: Schema, reason: UnsatisfiableReason) -> str:
-    causes = (
-        [reason.cause] if isinstance(reason, UnsatisfiableReason.Empty) else getattr(reason, "causes", [])
-    )
-    keywords = {keyword for cause in causes for keyword in cause.keywords}
+def _contradiction(path: Path, node: Schema, keywords: list[str]) -> str:
     blamed = [key for key in node if key in keywords] or [key for key in node if key not in ANNOTATIONS]
     listed = ", ".join(f"{key} {show(node[key])}" for key in blamed)
     return f"No {'value' if path else 'call'} can meet all of: {listed}."

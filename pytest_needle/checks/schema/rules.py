@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import NamedTuple
 
-from needle.inspection import Path
 from pytest_needle.records import Severity
+from pytest_needle.schemas.problems import Problem
 
 RULES: Mapping[str, Severity] = MappingProxyType(
     {
@@ -35,14 +34,5 @@ RULES: Mapping[str, Severity] = MappingProxyType(
 )
 
 
-class Problem(NamedTuple):
-    """A breach of a rule, before it is tied to a tool."""
-
-    rule: str
-    path: Path
-    message: str
-    fix: str
-
-    @property
-    def is_error(self) -> bool:
-        return RULES[self.rule] == "error"
+def is_error(problem: Problem) -> bool:
+    return RULES[problem.rule] == "error"

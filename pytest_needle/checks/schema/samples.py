@@ -6,9 +6,8 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from needle.inspection import Path, Schema, validator
-from pytest_needle.checks.documents import Document
-from pytest_needle.checks.rules import show_all
-from pytest_needle.checks.schema.rules import Problem
+from pytest_needle.schemas.documents import Document
+from pytest_needle.schemas.problems import Problem, show_all
 
 _SAMPLES = {
     "default": ("bad-default", "default"),

@@ -8,9 +8,8 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from needle.inspection import nearest, read_docstring
-from pytest_needle.checks.rules import show
-from pytest_needle.checks.schema.rules import Problem
 from pytest_needle.records import ToolUnderTest
+from pytest_needle.schemas.problems import Problem, show
 
 
 def signature_problems(tool: ToolUnderTest, properties: Mapping[str, Any]) -> Iterator[Problem]:

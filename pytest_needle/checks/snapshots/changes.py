@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from needle.inspection import Schema, closed
-from pytest_needle.checks.documents import ANNOTATIONS, WORDING, as_dict, fingerprint
-from pytest_needle.checks.rules import show
 from pytest_needle.checks.schema.form import read_form
 from pytest_needle.checks.snapshots import phrases
 from pytest_needle.checks.snapshots.contents import Contract
 from pytest_needle.checks.snapshots.verdicts import LABELS, Change, Judge
 from pytest_needle.checks.snapshots.views import stripped
+from pytest_needle.schemas.documents import ANNOTATIONS, WORDING, as_dict, fingerprint
+from pytest_needle.schemas.problems import show
 
 # The annotations that are for people to look at. Any other may change how a client treats the tool.
 _DISPLAY = frozenset({"title", "display_title", "icons"})

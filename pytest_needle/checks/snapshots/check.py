@@ -11,12 +11,12 @@ from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
 
-from pytest_needle.checks.rules import show
 from pytest_needle.checks.snapshots import contents
 from pytest_needle.checks.snapshots.changes import changes
 from pytest_needle.checks.snapshots.contents import NotJson, Snapshot, Source
 from pytest_needle.checks.snapshots.filing import Shelf, listing
 from pytest_needle.records import Finding, ToolUnderTest
+from pytest_needle.schemas.problems import show
 from pytest_needle.storage import NewerFormat, StorageError, file_name
 
 RULES = ("breaking", "compatible", "wording", "missing", "stale", "damaged")

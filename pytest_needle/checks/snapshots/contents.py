@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from needle.inspection import walk
-from pytest_needle.checks.documents import fingerprint
-from pytest_needle.checks.schema.limits import json_problem
-from pytest_needle.checks.schema.rules import Problem
 from pytest_needle.records import ToolUnderTest
+from pytest_needle.schemas.documents import fingerprint
+from pytest_needle.schemas.limits import json_problem
+from pytest_needle.schemas.problems import Problem
 from pytest_needle.storage import StorageError, read_versioned, write_versioned
 
 FORMAT = 1
@@ -57,7 +57,7 @@ def take(tool: ToolUnderTest, target: str) -> Snapshot:
     fields += [tool.output_schema, dict(tool.annotations)]
     if problem := next(filter(None, map(json_problem, fields)), None):
         raise NotJson(problem.message)
-    fields.append(list(tool.record.reading.optional) if tool.record is not None else [])
+    fields.append(list(tool.record.optional) if tool.record is not None else [])
     contract = evened(Contract(*json.loads(json.dumps(fields))))
     return Snapshot(contract, Source(target, tool.id, tool.framework, tool.framework_version))
 

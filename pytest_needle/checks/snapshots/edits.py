@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from needle.inspection import Schema
-from pytest_needle.checks.documents import ANNOTATIONS, WORDING, Document, Node, fingerprint
 from pytest_needle.checks.snapshots import phrases
 from pytest_needle.checks.snapshots.views import (
     annotations_of,
@@ -22,8 +21,8 @@ from pytest_needle.checks.snapshots.views import (
     is_one_type,
     match,
     view,
-    without,
 )
+from pytest_needle.schemas.documents import ANNOTATIONS, WORDING, Document, Node, fingerprint, without
 
 # With one of these, parts that are each harmless can together refuse a value.
 _ENTANGLING = frozenset({"patternProperties", "unevaluatedProperties", "unevaluatedItems"})

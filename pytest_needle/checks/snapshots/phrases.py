@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from needle.inspection import Schema, children
-from pytest_needle.checks.documents import ANNOTATIONS, missing
-from pytest_needle.checks.rules import show, show_all
+from pytest_needle.schemas.documents import ANNOTATIONS, missing
+from pytest_needle.schemas.problems import show, show_all
 
 _CONTEXT = 20
 _STRUCTURE = ("properties", "required", "additionalProperties", "items", "prefixItems")

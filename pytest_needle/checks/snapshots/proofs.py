@@ -11,11 +11,11 @@ from itertools import islice
 from typing import Any
 
 from needle.inspection import Schema, validator
-from pytest_needle.checks.documents import Document, Node, canonical, missing
 from pytest_needle.checks.snapshots.edits import Comparison, Demand, Pair
 from pytest_needle.checks.snapshots.second_opinion import SecondOpinion
 from pytest_needle.checks.snapshots.views import view
 from pytest_needle.fuzz.strategies import sample, values
+from pytest_needle.schemas.documents import Document, Node, canonical, missing
 
 _FEW = 8
 _SEARCH = 300

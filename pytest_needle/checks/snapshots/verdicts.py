@@ -10,7 +10,9 @@ from jsonschema_rs import CanonicalSchema
 from jsonschema_rs.canonical import Containment, EnumView
 
 from needle.inspection import Schema, format_path
-from pytest_needle.checks.documents import (
+from pytest_needle.checks.snapshots.edits import Comparison, Demand, Edit, Pair, Step
+from pytest_needle.checks.snapshots.views import stripped
+from pytest_needle.schemas.documents import (
     ANNOTATIONS,
     WORDING,
     Document,
@@ -19,9 +21,7 @@ from pytest_needle.checks.documents import (
     fingerprint,
     missing,
 )
-from pytest_needle.checks.schema.limits import expansion_problem
-from pytest_needle.checks.snapshots.edits import Comparison, Demand, Edit, Pair, Step
-from pytest_needle.checks.snapshots.views import stripped
+from pytest_needle.schemas.limits import expansion_problem
 
 if TYPE_CHECKING:
     from pytest_needle.checks.snapshots.proofs import Prover

@@ -6,11 +6,15 @@ from collections import defaultdict, deque
 from collections.abc import Container
 
 from needle.inspection import Schema, transform
-from pytest_needle.checks.documents import ANNOTATIONS, BOOKKEEPING, Document, Node, as_dict, fingerprint
-
-
-def without(node: Schema, keywords: Container[str]) -> Schema:
-    return {key: held for key, held in node.items() if key not in keywords}
+from pytest_needle.schemas.documents import (
+    ANNOTATIONS,
+    BOOKKEEPING,
+    Document,
+    Node,
+    as_dict,
+    fingerprint,
+    without,
+)
 
 
 def stripped(node: Node, keywords: Container[str]) -> Schema:

@@ -15,8 +15,8 @@ from jsonschema_rs import CanonicalSchema
 from needle.inspection import Schema, transform, validator, walk
 from pytest_needle.fuzz.strategies.choices import Choices
 from pytest_needle.fuzz.strategies.makers import MAX_TRIES, Effort, Extent, Maker, Member, Stuck
-from pytest_needle.fuzz.strategies.preparing import without
 from pytest_needle.fuzz.strategies.sampling import sample
+from pytest_needle.schemas.documents import without
 
 _SAMPLED = 40
 # Its work is exponential in the number of subschemas, it has no recursion, and it makes up real hosts.
@@ -69,4 +69,4 @@ class OrBorrowed(Maker):
 def _as_draft_7(_: object, node: Schema) -> Schema:
     if "prefixItems" in node:
         node["items"], node["additionalItems"] = node["prefixItems"], node.get("items", True)
-    return without(node, "prefixItems", "$schema")
+    return without(node, {"prefixItems", "$schema"})

@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 
 from jsonschema_rs.canonical.schema import clone
 
-from needle.inspection import Path, Schema, format_path, resolve, validator
+from needle.inspection import Path, Schema, format_path, resolve, subschema, validator
 from pytest_needle.fuzz.strategies.choices import Choices
 from pytest_needle.fuzz.strategies.makers import CannotGenerate, Checked, Maker, Stuck, Union, settle
-from pytest_needle.fuzz.strategies.preparing import standalone, without
 from pytest_needle.fuzz.strategies.valid import valid_maker
+from pytest_needle.schemas.documents import without
+from pytest_needle.schemas.problems import show
 
 MAX_RULES = 5000
 _MAX_STEPS = 8
@@ -126,8 +127,8 @@ def _own_rules(place: _Place) -> Iterator[_Rule]:
         if keyword == "type" and rival_types:
             held = list(dict.fromkeys([*rival_types, *_types(node)]))
         if keyword in _REASONS and (steps or keyword != "type"):
-            others = place.schema(without(node, keyword))
-            reason = _REASONS[keyword].format(_shown(held))
+            others = place.schema(without(node, {keyword}))
+            reason = _REASONS[keyword].format(show(held))
             yield _Rule(steps, keyword, reason, {"allOf": [others], "not": {keyword: held}})
         elif keyword in ("additionalProperties", "unevaluatedProperties") and held is False:
             declared = node.get("properties", {})
@@ -150,13 +151,13 @@ def _inner(place: _Place, root: Schema) -> Iterator[_Place]:
 
     if "$ref" in node:
         target: Any = resolve(root, node["$ref"])
-        yield _Place(steps, target, (*beside, without(node, "$ref")), rival_types)
+        yield _Place(steps, target, (*beside, without(node, {"$ref"})), rival_types)
     for keyword in ("allOf", "anyOf", "oneOf"):
         branches = node.get(keyword, ())
         types = [] if keyword == "allOf" else [name for each in branches for name in _types(each, root)]
         for branch in branches:
             others = [each for each in branches if each is not branch] if keyword == "allOf" else []
-            rest = {"allOf": [without(node, keyword), *others]}
+            rest = {"allOf": [without(node, {keyword}), *others]}
             yield _Place(steps, branch, (*beside, rest), tuple(dict.fromkeys([*rival_types, *types])))
 
 
@@ -176,7 +177,7 @@ class _Shop:
     def __init__(self, node: Schema, root: Schema) -> None:
         self.root = root
         # A Toolbox takes a time that has no offset.
-        self.validator = validator(standalone(node, root), offsets_optional=True)
+        self.validator = validator(subschema(node, root), offsets_optional=True)
         self.holders: dict[int, Maker] = {}
 
     def holder(self, step: _Step) -> Maker:
@@ -254,8 +255,3 @@ class _Breach(Maker):
             return self.rule.keyword == "type" or self.shop.validator.is_valid(repaired)
         except (TypeError, ValueError):
             return False
-
-
-def _shown(held: Any) -> str:
-    text = json.dumps(held)
-    return text if len(text) <= 80 else f"{text[:77]}..."

@@ -13,11 +13,11 @@ from hypothesis.strategies import SearchStrategy
 from jsonschema_rs import ValidationError, canonical
 from jsonschema_rs.canonical.schema import clone
 
-from needle.inspection import ResultError, Schema, encode, format_path, nearest, validator, walk
+from needle.inspection import ResultError, Schema, encode, format_path, nearest, subschema, validator, walk
 from pytest_needle.fuzz.strategies.choices import Choices
 from pytest_needle.fuzz.strategies.drawing import DrawnChoices, MakerStrategy
 from pytest_needle.fuzz.strategies.makers import CannotGenerate, Extent, Maker
-from pytest_needle.fuzz.strategies.preparing import form_of, standalone
+from pytest_needle.fuzz.strategies.preparing import form_of
 from pytest_needle.fuzz.strategies.sampling import sample
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ class _Override:
         if key not in root.get("properties", ()):
             _check_known(key, root)
         own = {keyword: root[keyword] for keyword in _SEPARATE if keyword in root}
-        self.validator = validator(standalone(own, root))
+        self.validator = validator(subschema(own, root))
         if not isinstance(source, SearchStrategy):
             self.fixed, problem = self._as_json(source)
             if problem:
@@ -123,7 +123,7 @@ class _Override:
 
 
 def _admits(node: Schema, root: Schema) -> bool:
-    return form_of(standalone(node, root)).satisfiability() != canonical.Satisfiability.NO
+    return form_of(subschema(node, root)).satisfiability() != canonical.Satisfiability.NO
 
 
 def _check_known(key: str, root: Schema) -> None:

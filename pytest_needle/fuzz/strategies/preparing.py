@@ -13,10 +13,9 @@ from typing import Any
 from jsonschema_rs import CanonicalSchema, canonical, canonicalize
 from jsonschema_rs.canonical.json import to_string
 
-from needle.inspection import Schema, map_children, transform, walk
+from needle.inspection import Schema, transform
+from pytest_needle.schemas.documents import without
 
-_ROOT = "needle-root"
-_REFERENCES = frozenset({"$ref", "$dynamicRef"})
 _NEARLY_ANYTHING = {"maxLength": 2**31}
 _SILENT = frozenset({"title", "description", "default", "examples", "deprecated", "$comment", "anyOf"})
 _LONG_FORM = 200_000
@@ -24,29 +23,6 @@ _VARIANTS = 24
 _UNEVALUATED = ("unevaluatedItems", "unevaluatedProperties", "$dynamicRef", "$recursiveRef")
 _DEPENDENCIES = ("dependentRequired", "dependentSchemas", "dependencies")
 _LOGIC = ("allOf", "anyOf", "oneOf", "not", "if", *_DEPENDENCIES)
-
-
-def standalone(node: Schema, root: Schema) -> Schema:
-    """Return a part of `root` as a schema of its own, whatever place in `root` it refers to."""
-    if node is root:
-        return root
-    dialect = {"$schema": root["$schema"]} if "$schema" in root else {}
-    if all(_REFERENCES.isdisjoint(each) for _, each in walk(node)):
-        return node | dialect
-
-    def moved(path: object, each: Schema) -> Schema:
-        if str(each.get("$id", "#"))[:1] != "#":
-            return each  # A document of its own, whose references are its own too.
-        each = map_children(each, moved)
-        for keyword in _REFERENCES.intersection(each):
-            base, _, fragment = str(each[keyword]).partition("#")
-            if base in ("", root.get("$id")):
-                each[keyword] = f"#/$defs/{_ROOT}{fragment}" if fragment[:1] in ("", "/") else f"#{fragment}"
-        return each
-
-    part = node if node.get("$id") in (None, root.get("$id")) else {"allOf": [node]}
-    part, whole = (moved((), without(each, "$id", "$schema")) for each in (part, root))
-    return part | dialect | {"$defs": {_ROOT: whole}}
 
 
 def form_of(schema: Schema, draft: int | None = None) -> CanonicalSchema:
@@ -58,10 +34,10 @@ def canonical_forms(schema: Schema) -> list[CanonicalSchema]:
     schema = transform(schema, lambda _, node: _keeping_properties(_with_content_as_format(node)))
     if form := _workable_form(schema):
         return [form]
-    evaluated = transform(schema, lambda _, node: without(node, *_UNEVALUATED))
+    evaluated = transform(schema, lambda _, node: without(node, _UNEVALUATED))
     if evaluated != schema and (form := _workable_form(evaluated)):
         return [form]
-    loosest = form_of(transform(evaluated, lambda _, node: without(node, *_LOGIC)))
+    loosest = form_of(transform(evaluated, lambda _, node: without(node, _LOGIC)))
     variants = list(_variants(evaluated, exact=True)) or list(_variants(evaluated, exact=False))
     return [*variants, loosest]
 
@@ -104,7 +80,7 @@ def _decided(_: object, node: Schema, *, random: Random, share: float, exact: bo
             present = {"required": needs} if isinstance(needs, list) else needs
             holding.append(present if random.random() < share else {"properties": {name: {"not": {}}}})
     parts = [*node.get("allOf", ()), *holding, *({"not": each} for each in failing if exact)]
-    return without(node, *_LOGIC) | ({"allOf": parts} if parts else {})
+    return without(node, _LOGIC) | ({"allOf": parts} if parts else {})
 
 
 def _with_content_as_format(node: Schema) -> Schema:
@@ -129,7 +105,3 @@ def _takes_anything(schema: Schema | bool) -> bool:
     if "anyOf" in schema and not any(map(_takes_anything, schema["anyOf"])):
         return False
     return all(keyword in _SILENT or keyword.startswith("x-") for keyword in schema)
-
-
-def without(node: Schema, *keywords: str) -> Schema:
-    return {keyword: held for keyword, held in node.items() if keyword not in keywords}

@@ -7,13 +7,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from hypothesis.strategies import SearchStrategy
-from jsonschema_rs.canonical import UnsatisfiableReason, find_unsatisfiable
 
-from needle.inspection import Path, Schema, format_path, validator, walk
+from needle.inspection import Path, Schema, format_path, subschema, validator, walk
 from pytest_needle.fuzz.strategies.building import UNSATISFIABLE, build
 from pytest_needle.fuzz.strategies.drawing import MakerStrategy
 from pytest_needle.fuzz.strategies.makers import MAX_TRIES, CannotGenerate, Effort, Maker
-from pytest_needle.fuzz.strategies.preparing import standalone
+from pytest_needle.schemas.documents import contradictions
 
 MAX_SCHEMA_DEPTH = 120
 
@@ -30,7 +29,7 @@ def valid_maker(schema: Schema | bool, root: Schema | None = None, *, tries: int
     node: Schema = schema if isinstance(schema, dict) else {"allOf": [schema]}
     with _explained():
         _check_depth(node)
-        maker = build(whole := standalone(node, root or node), Effort(tries))
+        maker = build(whole := subschema(node, root or node), Effort(tries))
     if obstacle := maker.extent.obstacle:
         detail = _contradiction(whole) if obstacle == UNSATISFIABLE else ""
         raise _cannot_generate(obstacle + detail, maker.extent.path)
@@ -69,16 +68,8 @@ def _check_depth(root: Schema) -> None:
 
 def _contradiction(schema: Schema) -> str:
     """Name the keywords of the innermost subschema that no value satisfies."""
-    reasons = find_unsatisfiable(schema, offline=True, validate_formats=True)
-    named = [
-        pointer for pointer, reason in reasons.items() if not isinstance(reason, UnsatisfiableReason.Literal)
-    ]
-    if not named:
+    reasons = contradictions(schema)
+    if not reasons:
         return ": it forbids what it requires, or requires itself without end"
-    pointer = max(sorted(named), key=lambda pointer: pointer.count("/"))
-    reason = reasons[pointer]
-    causes = (
-        [reason.cause] if isinstance(reason, UnsatisfiableReason.Empty) else getattr(reason, "causes", ())
-    )
-    keywords = dict.fromkeys(keyword for cause in causes for keyword in cause.keywords)
-    return f": see {', '.join(keywords) or 'the schema'} at {'#' + pointer!a}"
+    pointer = max(sorted(reasons), key=lambda pointer: pointer.count("/"))
+    return f": see {', '.join(reasons[pointer]) or 'the schema'} at {'#' + pointer!a}"

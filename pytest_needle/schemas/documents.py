@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import cached_property
 from typing import Any, TypeAlias
 
 from jsonschema_rs import CanonicalSchema, canonicalize
+from jsonschema_rs.canonical import UnsatisfiableReason, find_unsatisfiable
 from jsonschema_rs.canonical.json import to_string
 
 from needle.inspection import Path, Schema, map_children, resolve, walk
@@ -23,12 +24,8 @@ IN_PLACE = frozenset(
 """Keywords whose subschemas describe the same value as their parent."""
 _LEFT_OUT = ANNOTATIONS | BOOKKEEPING
 
-CANONICAL_OPTIONS: dict[str, Any] = {
-    "offline": True,
-    "validate_formats": True,
-    "ignore_unknown_formats": True,
-}
-"""Makes jsonschema-rs reason about a schema as `needle.inspection.validator` reads it."""
+# Makes jsonschema-rs reason about a schema as `needle.inspection.validator` reads it.
+_OPTIONS: dict[str, Any] = {"offline": True, "validate_formats": True, "ignore_unknown_formats": True}
 
 
 def fingerprint(value: object) -> str:
@@ -44,7 +41,7 @@ def missing(members: Iterable[Any], others: Iterable[Any]) -> list[Any]:
 
 def canonical(schema: Node) -> CanonicalSchema:
     """Raises ValueError for a schema that is not valid."""
-    return canonicalize(schema, **CANONICAL_OPTIONS)
+    return canonicalize(schema, **_OPTIONS)
 
 
 class Document:
@@ -92,7 +89,7 @@ class Document:
         numbers: dict[int, int] = {}
 
         def copy(node: Schema) -> Schema:
-            kept = {key: held for key, held in node.items() if key not in _LEFT_OUT}
+            kept = without(node, _LEFT_OUT)
             if "$ref" in node or "$dynamicRef" in node or "$recursiveRef" in node:
                 target = self.target(node)
                 if target is None:
@@ -117,3 +114,20 @@ def as_dict(node: object) -> Schema:
         return node
     # What is no schema at all stays malformed, so that nothing is concluded from it.
     return {} if node is True else {"not": {} if node is False else [node]}
+
+
+def without(node: Schema, keywords: Container[str]) -> Schema:
+    return {key: held for key, held in node.items() if key not in keywords}
+
+
+def contradictions(schema: Schema) -> dict[str, list[str]]:
+    """Return the pointer of each subschema that no value fits, with the keywords that are to blame.
+
+    `false` forbids a value on purpose, and is left out. Raises ValueError for a schema that is not valid.
+    """
+    found = {}
+    for pointer, reason in find_unsatisfiable(schema, **_OPTIONS).items():
+        if not isinstance(reason, UnsatisfiableReason.Literal):
+            causes = [reason.cause] if hasattr(reason, "cause") else getattr(reason, "causes", ())
+            found[pointer] = list(dict.fromkeys(keyword for cause in causes for keyword in cause.keywords))
+    return found

@@ -6,8 +6,8 @@ import math
 from typing import Any, NamedTuple
 
 from needle.inspection import Path, Schema, children
-from pytest_needle.checks.documents import IN_PLACE, Document
-from pytest_needle.checks.schema.rules import Problem
+from pytest_needle.schemas.documents import IN_PLACE, Document
+from pytest_needle.schemas.problems import Problem
 
 MAX_DEPTH = 128
 MAX_VALUES = 1_000_000

@@ -1,12 +1,24 @@
-"""How a check's messages show the user's data."""
+"""What is wrong with a schema, and how a message shows the user's data."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from typing import NamedTuple
+
+from needle.inspection import Path
 
 _LONGEST_VALUE = 80
 _LONGEST_LIST = 6
+
+
+class Problem(NamedTuple):
+    """A breach of a rule of the schema check, before it is tied to a tool."""
+
+    rule: str
+    path: Path
+    message: str
+    fix: str
 
 
 def show(value: object) -> str:

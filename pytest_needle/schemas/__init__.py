@@ -1,0 +1,1 @@
+"""What the checks, the strategies and the toolkit all ask of a schema."""
