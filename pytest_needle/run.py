@@ -113,7 +113,7 @@ class Run:
             )
             for module, text in scan.printed.items()
         ]
-        verdict = Verdict(notes=self._idle_skips)
+        verdict = Verdict(notes=[*self._idle_skips, *scan.untested])
         return self._weigh(verdict, scan.target, "set", findings, self._common_options(scan.tools))
 
     def check_snapshot(self, tool: ToolUnderTest) -> Verdict:

@@ -23,6 +23,8 @@ class Subject:
 
     tool: ToolUnderTest
     options: ToolOptions
+    needs_real_sleeps: bool = False
+    """It reads a clock that does not move on when the worker skips a sleep."""
 
     @property
     def timeout(self) -> float:

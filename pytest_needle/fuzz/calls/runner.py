@@ -55,6 +55,7 @@ class Runner:
                 subjects, self._code, self._seen, is_sequence, f"{surroundings.seed} {traces} {self._lives}"
             ),
             replace(surroundings.policy, allow=allow),
+            real_time=any(subject.needs_real_sleeps for subject in subjects),
         )
 
     def __enter__(self) -> Self:

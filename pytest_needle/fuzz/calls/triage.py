@@ -20,6 +20,8 @@ from pytest_needle.fuzz.inputs.data import unpack
 from pytest_needle.records import Reply, ToolUnderTest
 
 _RAISE = dis.opmap["RAISE_VARARGS"]
+# What Python says when a `raise` statement is given something that it cannot raise.
+_BOTCHED_RAISE = re.compile(r"must derive from BaseException|__(?:init|new)__\(\) missing")
 _NEVER_REFUSALS = (AssertionError, NotImplementedError)
 _VAGUE = (Exception, RuntimeError)
 # Exact types: a library's subclass of one of these means something else.
@@ -28,9 +30,10 @@ _CATCH_ALL = frozenset({"Exception", "BaseException"})
 _LONGEST_TEXT = 600
 
 _ERROR_TEXT = re.compile(
-    r"\W{0,4}(?:(?:\w+ )?(?:\w*error|exception)\s*[:\]!-]|errors?\b|an? (?:\w+ )?error\b|failed\b|failure\s*:"
+    r"(?![^\n]{0,80}(?:errors?|failed): (?:0|none)\b)\W{0,4}(?:(?:\w+ )?(?:\w*error|exception)\s*[:\]!-]"
+    r"|error(?:$| (?:\w+ing|in|while|with|on|at|during|from|\d+)\b)|an? (?:\w+ )?error\b|failed\b|failure\s*:"
     r"|(?:invalid|unknown|unsupported|cannot|can't|could not|couldn't|unable to|no such|sorry,?) \S)"
-    r"|[❌⛔🚫]|[^\n]{0,80}\b(?:not found|does not exist|already exists|failed:|errors?:)"
+    r"|[❌⛔🚫]|[^\n]{0,80}\b(?:not found|does not exist|already exists|(?:failed|errors?):(?! (?:0|none)\b))"
     r"|[^\n]{0,60}\b(?:cannot|must be|is required)\b[^\n]{0,100}$",
     re.IGNORECASE,
 )
@@ -121,7 +124,7 @@ class Triage:
         if isinstance(error, _NEVER_REFUSALS) or not isinstance(error, Exception):
             return False
         origin = _origin(error)
-        return origin is not None and _is_raise(origin) and self._owns(origin)
+        return origin is not None and _is_raise(origin, error) and self._owns(origin)
 
     def _swallowed(
         self, seen: Iterable[BaseException], reply: Reply, outcome: Outcome, packed: bytes
@@ -130,7 +133,7 @@ class Triage:
             if error is reply.exception or not self._met_catch_all(error) or self._is_refusal(error):
                 continue
             name, text, origin = type(error).__name__, describe(error), _origin(error)
-            is_bug = type(error) in _BUGS and origin and self._owns(origin) and not _is_raise(origin)
+            is_bug = type(error) in _BUGS and origin and self._owns(origin) and not _is_raise(origin, error)
             is_told = outcome.kind != "ok" or str(error) in str(reply.value)
             if is_bug and is_told and not self._is_about_input(error, packed):
                 yield Fault("crash", f"{text} (disguised by a catch-all handler)", name, self._frames(error))
@@ -232,8 +235,9 @@ def _caught_names(handler: ast.ExceptHandler, scope: dict[str, Any]) -> set[str]
 
 
 def _leaves(error: BaseException) -> list[BaseException]:
-    if isinstance(error, BaseExceptionGroup):
-        return [leaf for member in error.exceptions for leaf in _leaves(member)]
+    # A group whose members were never raised is one deliberate refusal.
+    if isinstance(error, BaseExceptionGroup) and any(member.__traceback__ for member in error.exceptions):
+        return [leaf for member in error.exceptions if member.__traceback__ for leaf in _leaves(member)]
     return [error]
 
 
@@ -252,5 +256,6 @@ def _origin(error: BaseException) -> TracebackType | None:
     return [None, *_entries(error)][-1]
 
 
-def _is_raise(entry: TracebackType) -> bool:
-    return entry.tb_frame.f_code.co_code[entry.tb_lasti] == _RAISE
+def _is_raise(entry: TracebackType, error: BaseException) -> bool:
+    is_botched = type(error) is TypeError and _BOTCHED_RAISE.search(str(error))
+    return entry.tb_frame.f_code.co_code[entry.tb_lasti] == _RAISE and not is_botched

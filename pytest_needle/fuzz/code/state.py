@@ -6,7 +6,8 @@ import dis
 import linecache
 import re
 from collections.abc import Hashable, Iterable, Iterator
-from types import FunctionType
+from enum import Enum
+from types import BuiltinFunctionType, FunctionType, GenericAlias, UnionType
 from typing import Any
 
 from pytest_needle.fuzz.code.reach import Reach, code_objects, reach
@@ -32,7 +33,10 @@ _CHANGING_LINE = (
 )
 _CONTEXTS = frozenset({"get_context", "request_context", "lifespan_context"})
 _PLAIN = (str, bytes, int, float, tuple, frozenset, type(None))
-_STATELESS_MODULES = ("re", "logging", "decimal", "datetime", "zoneinfo", "typing", "fractions")
+_STATELESS_TYPES = (type, Enum, BuiltinFunctionType, GenericAlias, UnionType, range)
+_STATELESS_PACKAGES = frozenset(
+    {"re", "logging", "decimal", "datetime", "zoneinfo", "typing", "fractions", "functools", "operator"}
+)
 
 
 def groups(tools: Iterable[ToolUnderTest], code: UserCode) -> list[list[ToolUnderTest]]:
@@ -68,8 +72,9 @@ def _state(tool: ToolUnderTest, reached: Reach) -> Iterator[Hashable]:
             # A plain value is state only if some function gives its name another one.
             if not name.isupper() or name in rebound or value is None or (type(value) is int and not value):
                 yield ("name", name)
-        elif not callable(value) and str(type(value).__module__).partition(".")[0] not in _STATELESS_MODULES:
-            yield id(value)
+        elif not issubclass(type(value), _STATELESS_TYPES):
+            package = str(type(value).__module__).partition(".")[0]
+            yield from [id(value)] * (package not in _STATELESS_PACKAGES)
 
 
 def _is_given_more_than_arguments(tool: ToolUnderTest, reached: Reach) -> bool:

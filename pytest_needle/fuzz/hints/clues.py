@@ -36,6 +36,7 @@ class Clues:
         self._like: defaultdict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
         self._regexes: defaultdict[str, list[re.Pattern[str]]] = defaultdict(list)
         reached = reach(tool, code)
+        self.names = reached.names
         for function in reached.functions:
             self.lines.add_function((function.__code__.co_filename, function.__code__.co_firstlineno))
         self.usage.read(self.lines.functions)

@@ -50,7 +50,8 @@ def related(arguments: Arguments, path: DataPath, other_path: DataPath, rng: Ran
     if type(value) is list and type(other) is list and value and way < 0.6:
         other = _as_long(value, other)
     elif type(other) in (list, str) and type(value) is int:
-        other = len(other) + pick(rng, (0, 0, 1, -1))
+        is_summed = way < 0.4 and all(type(item) in (int, float) for item in other)
+        other = sum(other) if is_summed else len(other) + pick(rng, (0, 0, 1, -1))
     elif way < 0.3 and value is not ABSENT:
         arguments = put(arguments, other_path, value)
     elif way < 0.55 and type(other) in (int, float):

@@ -44,7 +44,10 @@ def start_hunt(
                 f"the schema of `{name}` in {tool.name} refuses every value given for it: "
                 f"{given[name]!r:.200}. Give a list of whole values: for an array, a list of lists"
             )
-    return Hunt(Subject(tool, options), explorer)
+    names = explorer.clues.names
+    return Hunt(
+        Subject(tool, options, "sleep" in names and not names.isdisjoint(("now", "utcnow"))), explorer
+    )
 
 
 def _given(sources: Mapping[str, Any], seed: int) -> dict[str, list[Any]]:

@@ -100,5 +100,10 @@ def _remedy(case: Case, hunt: Hunt, surroundings: Surroundings, pools: Pools) ->
     failing = hunt.log.sightings[key].inputs if key in hunt.log.sightings else []
     clues = hunt.explorer.clues
     return remedy(
-        subject.tool.accepted_schema, smallest, failing, lambda n: clues.use(n).calls, is_gone_under
+        subject.tool.accepted_schema,
+        smallest,
+        failing,
+        hunt.explorer.successes,
+        lambda n: clues.use(n).calls,
+        is_gone_under,
     )

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from needle.inspection import Schema, format_path, validator
-from pytest_needle.fuzz.inputs.data import ABSENT, DataPath, get, places
+from pytest_needle.fuzz.inputs.data import DataPath, get, places
 from pytest_needle.records import Arguments
 
 _MOST_TRIALS = 3
@@ -47,13 +47,14 @@ def remedy(
     schema: Schema,
     smallest: Arguments,
     failing: Sequence[Arguments],
+    successes: Sequence[Arguments],
     calls_on: Callable[[str], set[str]],
     is_gone_under: Callable[[Schema, DataPath], bool],
 ) -> str | None:
     """Return advice, if one constraint refuses every failing input and fuzzing finds no other."""
     trials = 0
     for path, value in places(smallest):
-        for constraint in _constraints(path, value, schema, failing, calls_on):
+        for constraint in _constraints(path, value, schema, successes, calls_on):
             if (narrowed := _narrowed(schema, path, constraint.keywords)) is None:
                 break
             if any(map(validator(narrowed).is_valid, [smallest, *failing])):
@@ -71,7 +72,7 @@ def _constraints(
     path: DataPath,
     value: Any,
     schema: Schema,
-    failing: Sequence[Arguments],
+    successes: Sequence[Arguments],
     calls_on: Callable[[str], set[str]],
 ) -> Iterator[Constraint]:
     node = next(_nodes_at(schema, path), {})
@@ -79,13 +80,17 @@ def _constraints(
     yield from _CONSTRAINTS.get(float if is_real else type(value), ())
     if type(value) is str and "format" not in node:
         yield from (typed for call in sorted(calls_on(str(path[-1]))) for typed in _TYPES.get(call, ()))
-    if (
-        type(value) is int
-        and 1 < value <= _LARGEST_LIMIT
-        and all(get(arguments, path) is not ABSENT for arguments in failing)
-    ):
-        limit = value - 1 if value <= 1000 else 10 ** (len(str(value - 1)) - 1)
-        yield Constraint(f"Field(le={limit})", {"maximum": limit})
+    if type(value) in (int, float) and 0 < value <= _LARGEST_LIMIT:
+        if is_real or type(value) is float:
+            upper = Constraint(f"lt={value}", {"exclusiveMaximum": value})
+        else:
+            limit = value - 1 if value <= 1000 else 10 ** (len(str(value - 1)) - 1)
+            upper = Constraint(f"le={limit}", {"maximum": limit})
+        # A bound is no remedy for a fault at one value, with good calls beyond it.
+        beyond = (get(arguments, path) for arguments in successes)
+        if not any(type(other) in (int, float) and other > value for other in beyond):
+            yield Constraint(f"Field({upper.spelling})", upper.keywords)
+            yield Constraint(f"Field(ge=0, {upper.spelling})", {"minimum": 0, **upper.keywords})
 
 
 def _nodes_at(node: Schema, path: DataPath) -> Iterator[Schema]:

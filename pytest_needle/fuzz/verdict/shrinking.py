@@ -11,8 +11,9 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from pytest_needle.fuzz.calls.steps import Step, is_identifying, needed_by_last, without
-from pytest_needle.fuzz.inputs.data import ABSENT, DataPath, get, name_at, places, put
+from pytest_needle.fuzz.inputs.data import ABSENT, DataPath, get, is_absurd, name_at, places, put
 
+_LONG = 30
 _DATE_OR_TIME = re.compile(r"\d{4}-\d\d-\d\d|\d\d:\d\d")
 
 
@@ -34,9 +35,12 @@ class Shrinker:
         self._is_coarse = is_coarse
 
     def shrink(self) -> list[Step]:
+        if len(self.steps) > _LONG:
+            self._make_alike()  # Dropping steps may use up all tries.
         for _ in range(4):
             before = self.steps
             self._drop_steps()
+            self._make_alike()
             for number in reversed(range(len(self.steps))):
                 self._drop_links(number)
                 self._simplify_inside(number, ())
@@ -65,6 +69,16 @@ class Shrinker:
                 self._accept(without(self.steps, set(range(max(end - size, 0), end))))
                 end -= size
             size //= 2
+
+    def _make_alike(self) -> None:
+        """Where only the number of calls to a tool matters, give them all the plainest one's arguments."""
+        for tool in sorted({step.tool for step in self.steps}):
+            own = [step for step in self.steps if step.tool == tool and not step.links]
+            if len(own) > 2:
+                plainest = min(own, key=lambda step: (is_absurd(step.arguments), len(repr(step))))
+                self._accept(
+                    [plainest if step.tool == tool and not step.links else step for step in self.steps]
+                )
 
     def _drop_links(self, number: int) -> None:
         """A plain word reads better than a link. Anything that may be an identifier stays linked."""
@@ -209,7 +223,7 @@ def _simpler_numbers(number: float, is_coarse: Callable[[], bool]) -> Iterator[f
         ]
     yield from (candidate for candidate in candidates if rank(candidate) < rank(number))
     closer = [sign * 10**power for power in (3, 6, 9, 12, 15)]
-    if abs(number) < 1e18:
+    if abs(number) < 1e20:
         whole = int(number)
         closer += [whole - sign * (abs(whole) >> shift) for shift in range(1, abs(whole).bit_length())]
     yield from (candidate for candidate in closer if rank(candidate) < rank(number) and not is_coarse())

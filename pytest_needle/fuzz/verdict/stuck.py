@@ -14,6 +14,8 @@ from pytest_needle.fuzz.search.log import Log
 from pytest_needle.isolation import Attempt
 from pytest_needle.records import Finding, ToolUnderTest
 
+_PLACEHOLDERS = {"integer": "0", "number": "0", "boolean": "true", "array": "[]", "object": "{}"}
+
 
 def not_exercised(tool: ToolUnderTest, message: str, fix: str | None = None) -> Finding:
     return Finding(
@@ -22,8 +24,12 @@ def not_exercised(tool: ToolUnderTest, message: str, fix: str | None = None) -> 
 
 
 def unreachable(tool: ToolUnderTest, reason: str, attempts: Sequence[Attempt] = ()) -> Finding:
-    """The first line of `reason` says why the tool cannot be called, and any others what to do."""
-    return _was_blocked(tool, reason, attempts) if attempts else not_exercised(tool, *reason.split("\n", 1))
+    """`reason` says why the tool cannot be called, and may end in advice with lines to paste."""
+    if attempts:
+        return _was_blocked(tool, reason, attempts)
+    first, _, to_paste = reason.partition("\n")
+    message, _, advice = first.rpartition(". ") if to_paste and ". " in first else (first, "", "")
+    return not_exercised(tool, message, f"{advice}\n{to_paste}".strip() or None)
 
 
 def never_succeeded(tool: ToolUnderTest, log: Log, lines: LineMap) -> Finding:
@@ -49,7 +55,9 @@ def _was_blocked(
     shown = list(dict.fromkeys(attempts))[:3]
     tried = "; ".join(map(str, shown))
     fix = ["mock that in an autouse fixture in conftest.py"]
-    if culprit:
+    if all(attempt.kind == "write" for attempt in shown):
+        fix = ["point it at `tmp_path` in an autouse fixture in conftest.py"]
+    elif culprit:
         fix = [
             "mock that in conftest.py, and give the mock the answers that the tool expects:",
             "@pytest.fixture(autouse=True)",
@@ -77,6 +85,7 @@ def _name_to_mock(stack: Sequence[Line], lines: LineMap) -> str | None:
                 module
                 and all(map(str.isidentifier, name.split(".")))
                 and name.partition(".")[0] in vars(module)
+                and not name.startswith("os.")  # The worker itself needs that module.
             ):
                 return f"{module.__name__}.{name}"
     return None
@@ -88,9 +97,15 @@ def _values_to_paste(tool: ToolUnderTest, refusal: str) -> str | None:
     if not names:
         return "prepare what it needs with a fixture, or with `around` in conftest.py"
     table = ", ".join(
-        f'{name if name.isidentifier() and name.isascii() else _toml(name)} = ["..."]' for name in names[:4]
+        f"{name if name.isidentifier() and name.isascii() else _toml(name)} = [{_placeholder(tool, name)}]"
+        for name in names[:4]
     )
     return f"give it values that it accepts, in pyproject.toml:\n{_section(tool)}\nvalues = {{ {table} }}"
+
+
+def _placeholder(tool: ToolUnderTest, name: str) -> str:
+    node = tool.parameters.get("properties", {}).get(name)
+    return _PLACEHOLDERS.get(str(node.get("type")) if isinstance(node, dict) else "", '"..."')
 
 
 def _section(tool: ToolUnderTest) -> str:

@@ -136,7 +136,13 @@ def _direct_call(case: Case, tools: list[ToolUnderTest]) -> str | None:
         and getattr(sys.modules.get(module), name, None) is function
     ):
         return None
-    if case.fault.rule in ("bad-result", "property") or not _is_plain(tool.parameters):
+    # A generator runs only when its result is read.
+    is_lazy = (
+        inspect.isgeneratorfunction(inspect.unwrap(function))
+        or (case.fault.frames[:1]
+        and case.fault.frames[0][2] == "<genexpr>")
+    )
+    if is_lazy or case.fault.rule in ("bad-result", "property") or not _is_plain(tool.parameters):
         return None
     try:
         keywords = _in_order(record.convert(arguments), tool)

@@ -54,17 +54,25 @@ def test_a_constraint_is_suggested_only_where_it_removes_the_fault(fuzz):
         @tool
         def year(day: str): return date.fromisoformat(day).year
         @tool
+        def letter(index: int): return "abc"[index]
+        @tool
+        def hole(n: int): return 1 // (n - 50)
+        @tool
         def first_word(text: str): return text.split()[0]
         @tool
         def show(value: float, layout: str): return value if layout != '{}{}' else layout.format(value)
     """)
-    advice = {name: run.findings(name)[0]["fix"].partition(":")[0] for name in ("first", "initial", "year")}
+    advice = {
+        name: run.findings(name)[0]["fix"].partition(":")[0]
+        for name in ("first", "initial", "year", "letter")
+    }
     assert advice == {
         "first": "give `items` Field(min_items=1)",
         "initial": "give `name` Field(min_length=1)",
+        "letter": "give `index` Field(ge=0, le=2)",
         "year": "give `day` the type `date`",
     }
-    assert [name for name in ("first_word", "show") if "Field" in run.findings(name)[0]["fix"]] == []
+    assert [name for name in ("first_word", "show", "hole") if "Field" in run.findings(name)[0]["fix"]] == []
 
 
 def test_a_failure_that_does_not_repeat_is_flaky(pytester, fuzz):

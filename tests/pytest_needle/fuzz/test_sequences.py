@@ -75,6 +75,25 @@ def test_two_parameters_get_two_different_identifiers(fuzz):
     assert [call["tool"] for call in run.findings("nest")[0]["calls"]] == ["create", "create", "nest"]
 
 
+def test_a_database_is_state_and_a_long_run_of_calls_is_made_plain(fuzz):
+    run = fuzz("""
+        import sqlite3
+        DB = sqlite3.connect(":memory:")
+        DB.execute("create table notes (text)")
+        @tool
+        def add(text: str): DB.execute("insert into notes values (?)", [text])
+        @tool
+        def count(): return 1 // (2 - DB.execute("select count(*) from notes").fetchone()[0])
+        ring = []
+        @tool
+        def push(x: float):
+            ring.append(x)
+            return ring[1000] if len(ring) > 100 else 0
+    """)
+    assert [call["tool"] for call in run.findings("count")[0]["calls"]] == ["add", "add", "count"]
+    assert len(run.findings("push", "error")[0]["calls"]) == 101
+
+
 def test_state_is_shared_across_modules_but_not_by_tools_without_any(pytester, run_needle):
     pytester.makepyfile(
         **{

@@ -31,6 +31,16 @@ ENDINGS = {
     "bare_runtime_error": ("raise RuntimeError('no')", "refused", [("vague-refusal", "warning")]),
     "bare_exception": ("raise Exception('no')", "refused", [("vague-refusal", "warning")]),
     "group_with_a_bug": ("raise ExceptionGroup('', [ToolError('no'), caught()])", "failed", CRASH),
+    "deliberate_group": ("raise ExceptionGroup('no', [ValueError('a')])", "refused", HIDDEN),
+    "botched_raise": ("raise NotImplemented", "failed", CRASH),
+    "text_about_errors": ("return 'Error rate: 5%'", "ok", []),
+    "count_of_errors": ("return 'Errors: 0'", "ok", []),
+    "error_in_words": ("return 'Error reading the file'", "returned_error", []),
+    "measured_sleep": (
+        "t = datetime.now(); sleep(0.01); assert datetime.now() - t > timedelta(0, 0.009)",
+        "ok",
+        [],
+    ),
     "endless_recursion": ("(f := lambda: f())()", "failed", CRASH),
     "bug_as_text": ("try: None.x\nexcept Exception as e: return f'Sorry: {e}'", "failed", CRASH),
     "bug_rewrapped": ("try: nothing\nexcept Exception as e: raise ToolError('no') from e", "failed", CRASH),
@@ -55,6 +65,8 @@ ENDINGS = {
 }
 PREAMBLE = """
 import dataclasses, json, warnings
+from datetime import datetime, timedelta
+from time import sleep
 EXPECTED = (AttributeError, OSError)
 frozen = dataclasses.make_dataclass("Frozen", ["a"], frozen=True)(1)
 def refuse(): raise LookupError("no")
