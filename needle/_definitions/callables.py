@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import functools
 import inspect
+import typing
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any, NamedTuple
 
 from needle._docstrings import own_docstring
 from needle._errors import DefinitionError
-from needle._types.members import EMPTY, OMISSIBLE, Member
+from needle._types.annotations import peel
+from needle._types.members import EMPTY, OMISSIBLE, Member, is_typed_dict, members_of
 from needle._types.metadata import Notes, is_field
 from needle._types.scopes import Scope, scope_of, signature_of
 from needle._wording import type_name
 
+_POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
 
@@ -25,7 +28,7 @@ class Outline(NamedTuple):
     returns: Any
     scope: Scope
     positional: dict[str, Any]
-    """The positional-only parameters in order, with their defaults."""
+    """The parameters that must be passed by position, in order, with their defaults."""
     has_receiver: bool
     takes_any_keyword: bool
 
@@ -46,7 +49,11 @@ def outline_of(target: Any, scope: Scope | None = None) -> Outline:
     takes_any_keyword = bool(parameters) and parameters[-1].kind is inspect.Parameter.VAR_KEYWORD
     taken = [p for p in parameters[has_receiver:] if p.kind not in _VARIADIC and p.name not in bound]
     members = [Member(p.name, p.annotation, _default(p), scope) for p in taken]
-    positional = {p.name: p.default for p in taken if p.kind is inspect.Parameter.POSITIONAL_ONLY}
+    if takes_any_keyword and (keywords := _declared_keywords(parameters[-1], scope)) is not None:
+        members += (member for member in keywords if member.name not in bound)
+        takes_any_keyword = False
+    by_position = _POSITIONAL if _needs_positions(target) else _POSITIONAL[:1]
+    positional = {p.name: p.default for p in taken if p.kind in by_position}
     name = getattr(named, "__name__", None) or type(named).__name__
     returns = EMPTY if isinstance(named, type) else signature.return_annotation
     docstring = _docstring(named, function)
@@ -75,6 +82,28 @@ def _look_inside(target: Any) -> tuple[Any, Any, type | None, set[str]]:
         else:
             break
     return target if named is None else named, target, owner, bound
+
+
+def _declared_keywords(parameter: inspect.Parameter, scope: Scope) -> list[Member] | None:
+    """Return the parameters that `**kwargs: Unpack[Options]` stands for, or None for other `**kwargs`."""
+    annotation = peel(parameter.annotation, scope)[0]
+    if getattr(typing.get_origin(annotation), "_name", None) != "Unpack":
+        return None
+    options = peel(typing.get_args(annotation)[0], scope)[0]
+    kind = typing.get_origin(options) or options
+    if not (isinstance(kind, type) and is_typed_dict(kind)):
+        return None
+    return members_of(kind, typing.get_args(options), scope, as_result=False)
+
+
+def _needs_positions(target: Any) -> bool:
+    """Whether a wrapper takes only `*args`, or dispatches on them, whatever its signature says."""
+    while hasattr(target, "__wrapped__"):
+        flags = target.__code__.co_flags if hasattr(target, "__code__") else 0
+        if hasattr(target, "dispatch") or (flags & inspect.CO_VARARGS and not flags & inspect.CO_VARKEYWORDS):
+            return True
+        target = target.__wrapped__
+    return False
 
 
 def _is_receiver(first: inspect.Parameter, function: Any) -> bool:

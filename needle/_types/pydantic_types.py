@@ -72,7 +72,7 @@ def pydantic_shape(annotation: Any, unfolding: Unfolding, *, as_result: bool) ->
 def _ask_pydantic(annotation: Any, as_result: bool) -> tuple[Schema, Convert]:
     if _is_version_1(annotation):
         return _version_1_schema(annotation, as_result), _refusing(annotation.parse_obj)
-    from pydantic import TypeAdapter
+    from pydantic import TypeAdapter, ValidationError
 
     from needle._types.pydantic_generator import Generator
 
@@ -87,8 +87,29 @@ def _ask_pydantic(annotation: Any, as_result: bool) -> tuple[Schema, Convert]:
     adapter = TypeAdapter(annotation)
     describe = annotation.model_json_schema if is_model(annotation) else adapter.json_schema
     document = describe(mode="serialization" if as_result else "validation", schema_generator=Generator)
-    # As JSON, because a strict model takes a date or a tuple from nothing else.
-    return document, _refusing(lambda data: adapter.validate_json(json.dumps(data)))
+
+    def validate(data: Any) -> Any:
+        # As JSON, because a strict model takes a date or a tuple from nothing else.
+        text = json.dumps(data)
+        try:
+            return adapter.validate_json(text)
+        except ValidationError as error:
+            if not any(map(_wants_an_int, error.errors())):
+                raise
+        return adapter.validate_json(json.dumps(json.loads(text, parse_float=_plainest_number)))
+
+    return document, _refusing(validate)
+
+
+def _wants_an_int(problem: Any) -> bool:
+    """To JSON Schema 2.0 and 1e20 are integers. To pydantic they are not always."""
+    sent = problem["input"]
+    is_about_type = problem["type"].startswith(("int_", "literal_", "enum"))
+    return is_about_type and isinstance(sent, float) and sent.is_integer()
+
+
+def _plainest_number(text: str) -> float:
+    return int(number) if (number := float(text)).is_integer() else number
 
 
 def _version_1_schema(model: Any, as_result: bool) -> Schema:

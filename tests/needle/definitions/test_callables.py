@@ -190,3 +190,35 @@ def test_the_record():
         "additionalProperties": False,
     }
     assert record.convert({"day": "2030-01-31"}) == {"day": date(2030, 1, 31), "guests": None}
+
+
+def test_a_wrapper_that_needs_positions_is_called_by_position():
+    @functools.wraps(scale)
+    def logged(*args):
+        return scale(*args)
+
+    for wrapper in (logged, functools.cache(logged), functools.singledispatch(scale)):
+        assert run(wrapper, value=4) == ("scale", ["by", "value"], 8)
+        assert run(wrapper, by=3, value=4)[2] == 12
+
+
+@pytest.mark.parametrize("future", ["", "from __future__ import annotations"])
+def test_unpacked_keywords_are_parameters(module, future):
+    find = module(f"""
+        {future}
+        from datetime import date
+        from typing import NotRequired, TypedDict, Unpack
+
+        class Options(TypedDict):
+            since: date
+            limit: NotRequired[int]
+
+        def find(query: str, **options: Unpack[Options]):
+            return options
+    """).find
+    assert record_of(find).definition["parameters"]["required"] == ["query", "since"]
+    assert run(find, query="", since="2030-01-31") == (
+        "find",
+        ["limit", "query", "since"],
+        {"since": date(2030, 1, 31)},
+    )

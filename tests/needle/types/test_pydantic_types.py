@@ -263,3 +263,15 @@ def test_version_1_models(probe):
         return route
 
     assert Toolbox([plan]).call("plan").data["first"] == {"title": "a", "at": [0, 0], "wait": None}
+
+
+@pytest.mark.parametrize(
+    ("kind", "sent"),
+    [(pydantic.StrictInt, 2.0), (int, 1e20), (Literal[1, 2], 2.0), (enum.IntEnum("Level", "low high"), 2.0)],
+)
+@pytest.mark.parametrize("strict", [False, True])
+def test_a_whole_float_is_an_integer_in_a_model_too(probe, kind, sent, strict):
+    config = pydantic.ConfigDict(strict=strict)
+    model = pydantic.create_model("Counted", __config__=config, count=(kind, ...), share=(float, ...))
+    made = probe(model).convert({"count": sent, "share": 1.0})
+    assert (made.count, isinstance(made.count, int), repr(made.share)) == (sent, True, "1.0")
