@@ -80,3 +80,9 @@ def test_any_text_makes_a_safe_name(text):
 @given(st.sets(st.text("aAß.-/ ", max_size=3), min_size=2))
 def test_names_differ_even_where_case_does_not_count(texts):
     assert len({file_name(text).lower() for text in texts}) == len(texts)
+
+
+def test_a_version_that_a_formatter_wrote_as_a_float_is_the_same_version(tmp_path):
+    path = tmp_path / "a.json"
+    path.write_text('{"version": 1.0, "name": "a"}')
+    assert read_versioned(path, 1) == {"name": "a"}

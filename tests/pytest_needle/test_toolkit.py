@@ -303,3 +303,7 @@ def test_every_public_name_is_there():
     assert all(getattr(pytest_needle, name) for name in pytest_needle.__all__)
     assert set(pytest_needle.__all__) <= set(dir(pytest_needle))
     assert not hasattr(pytest_needle, "argument")
+
+
+def test_every_exported_name_can_be_imported():
+    assert [getattr(pytest_needle, name).__name__ for name in pytest_needle.__all__] == pytest_needle.__all__

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,6 +17,7 @@ from pytest_needle.schemas.documents import (
     as_dict,
     canonical,
     contradictions,
+    without,
 )
 from pytest_needle.schemas.problems import Problem, show
 
@@ -126,7 +128,10 @@ def _pointer(path: Path) -> str:
 
 
 def _contradiction(path: Path, node: Schema, keywords: list[str]) -> str:
-    blamed = [key for key in node if key in keywords] or [key for key in node if key not in ANNOTATIONS]
+    # Bounds can leave room for a number and none for an integer.
+    is_crossed = node.get("minimum", -math.inf) > node.get("maximum", math.inf)
+    implied = ["type"] if keywords and node.get("type") == "integer" and not is_crossed else []
+    blamed = [key for key in node if key in keywords + implied] or list(without(node, ANNOTATIONS))
     listed = ", ".join(f"{key} {show(node[key])}" for key in blamed)
     return f"No {'value' if path else 'call'} can meet all of: {listed}."
 

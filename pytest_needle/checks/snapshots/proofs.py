@@ -6,6 +6,7 @@ A value is drawn for the one place that changed, then wrapped in the least that 
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
@@ -20,6 +21,8 @@ from pytest_needle.schemas.documents import Document, Node, canonical, missing
 _FEW = 8
 _SEARCH = 300
 _MOST_WRAPPED = 12
+_MOST_REPEATS = re.compile(r",(\d{1,4})\}")
+_OTHER_CHARACTERS = 24
 
 
 class Prover:
@@ -62,6 +65,11 @@ class Prover:
             difference: Any = canonical(schema).subtract(canonical(rule)).to_json_schema()
             yield from (value for value in _draw(difference, _FEW) if not meets_rule(value))
         yield from (value for value in _draw(schema, _SEARCH) if not meets_rule(value))
+        # Chance seldom makes a string long enough to pass the count of a repeat, as in `{1,255}`.
+        for count in _MOST_REPEATS.findall(str(rule.get("pattern", "")))[:_FEW]:
+            for length in range(int(count) + 1, int(count) + _OTHER_CHARACTERS):
+                longer = self._schema_of([*nodes, {"minLength": length}])
+                yield from (value for value in _draw(longer, _FEW) if not meets_rule(value))
 
     def _wrapped(self, pair: Pair, value: Any) -> list[Any]:
         """Return a list of the one call that holds the value at this place, or an empty one."""

@@ -387,3 +387,10 @@ def test_any_input_gives_findings_and_what_is_usable_can_be_closed(inner, root):
 def test_the_docs_list_every_rule(page, rules):
     text = (Path(__file__).parents[4] / "docs" / f"{page}.md").read_text(encoding="utf-8")
     assert [rule for rule in rules if f"| `{rule}` |" not in text] == []
+
+
+def test_bounds_that_leave_no_integer_name_the_type():
+    [finding] = check_tool(defined(taking({"type": "integer", "exclusiveMinimum": 1, "exclusiveMaximum": 2})))
+    assert finding.message == (
+        'No value can meet all of: type "integer", exclusiveMinimum 1, exclusiveMaximum 2.'
+    )

@@ -461,3 +461,14 @@ def test_no_random_edit_labelled_compatible_refuses_an_old_call():
         assert_true_to_the_schemas(old, new, found, 60)
         worst.update(change.label for change in found[:1])
     assert min(worst["compatible"], worst["breaking"]) > 50
+
+
+@pytest.mark.parametrize(
+    ("pattern", "before", "after"),
+    [("^[a-z]{1,N}$", 300, 299), ("^[a-z][a-z0-9-]{0,N}$", 255, 127), ("^id-[0-9]{3,N}[.]txt$", 200, 199)],
+)
+def test_a_lower_count_in_a_pattern_is_proven(pattern, before, after):
+    old, new = (taking({**TEXT, "pattern": pattern.replace("N", str(count))}) for count in (before, after))
+    [change] = diff(old, new)
+    assert change.label == "breaking"
+    assert_proves(change.proof, old, new)
