@@ -39,9 +39,9 @@ def missing(members: Iterable[Any], others: Iterable[Any]) -> list[Any]:
     return [member for member in members if fingerprint(member) not in present]
 
 
-def canonical(schema: Node) -> CanonicalSchema:
-    """Raises ValueError for a schema that is not valid."""
-    return canonicalize(schema, **_OPTIONS)
+def form_of(schema: Node, draft: int | None = None) -> CanonicalSchema:
+    """Return the canonical form. Raises ValueError for a schema that is not valid."""
+    return canonicalize(schema, draft=draft, **_OPTIONS)
 
 
 class Document:

@@ -15,8 +15,8 @@ from pytest_needle.schemas.documents import (
     IN_PLACE,
     Document,
     as_dict,
-    canonical,
     contradictions,
+    form_of,
     without,
 )
 from pytest_needle.schemas.problems import Problem, show
@@ -59,7 +59,7 @@ def admits_no_call(document: Document) -> bool:
     """Whether it is proven that no call fits, with undeclared keys refused."""
     with contextlib.suppress(ValueError):
         schema = closed(document.root) if _counts_keys(document) else document.root
-        return canonical(schema).satisfiability() == Satisfiability.NO
+        return form_of(schema).satisfiability() == Satisfiability.NO
     return False
 
 
@@ -103,7 +103,7 @@ def _endless(document: Document) -> list[Path]:
     if not targets:
         return []
     with contextlib.suppress(ValueError):
-        whole = canonical(document.root)
+        whole = form_of(document.root)
         # A definition that admits nothing is folded away, so one that is missing here is looked at alone.
         forms = whole.definitions() | {"#": whole}
         empty = {
@@ -111,7 +111,7 @@ def _endless(document: Document) -> list[Path]:
             for address, target in (targets | {"#": document.root}).items()
             if isinstance(target, dict)
             and not _forbids(target)
-            and (forms.get(address) or canonical(document.standalone(target))).satisfiability()
+            and (forms.get(address) or form_of(document.standalone(target))).satisfiability()
             == Satisfiability.NO
         }
         return [path for path, node in document.nodes if id(node) in empty][-1:]

@@ -16,7 +16,7 @@ from pytest_needle.checks.snapshots.edits import Comparison, Demand, Pair
 from pytest_needle.checks.snapshots.second_opinion import SecondOpinion
 from pytest_needle.checks.snapshots.views import view
 from pytest_needle.fuzz.strategies import sample, values
-from pytest_needle.schemas.documents import Document, Node, canonical, missing
+from pytest_needle.schemas.documents import Document, Node, form_of, missing
 
 _FEW = 8
 _SEARCH = 300
@@ -62,7 +62,7 @@ class Prover:
         choices = missing(view(demand.values, self._old)[0].get("enum", ()), rule.get("enum", ()))
         yield from (value for value in choices if not meets_rule(value))
         with contextlib.suppress(ValueError):
-            difference: Any = canonical(schema).subtract(canonical(rule)).to_json_schema()
+            difference: Any = form_of(schema).subtract(form_of(rule)).to_json_schema()
             yield from (value for value in _draw(difference, _FEW) if not meets_rule(value))
         yield from (value for value in _draw(schema, _SEARCH) if not meets_rule(value))
         # Chance seldom makes a string long enough to pass the count of a repeat, as in `{1,255}`.

@@ -17,8 +17,8 @@ from pytest_needle.schemas.documents import (
     WORDING,
     Document,
     Node,
-    canonical,
     fingerprint,
+    form_of,
     missing,
 )
 from pytest_needle.schemas.limits import expansion_problem
@@ -155,7 +155,7 @@ class Judge:
                 is_whole = node is document.root and not document.is_self_contained
                 schema = stripped(node, ANNOTATIONS) if is_whole else document.standalone(node)
                 form = fingerprint(schema)
-                form = canonical(schema)
+                form = form_of(schema)
             self._forms[key] = node, form  # Holding the node keeps its id from being used again.
         return self._forms[key][1]
 

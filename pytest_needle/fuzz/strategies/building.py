@@ -28,7 +28,8 @@ from pytest_needle.fuzz.strategies.makers import (
     settle,
 )
 from pytest_needle.fuzz.strategies.numbers import Integer, Interval, Real, multiples, reals
-from pytest_needle.fuzz.strategies.preparing import canonical_forms, form_of
+from pytest_needle.fuzz.strategies.preparing import canonical_forms
+from pytest_needle.schemas.documents import form_of
 
 M = TypeVar("M", bound=Maker)
 

@@ -17,8 +17,8 @@ from needle.inspection import ResultError, Schema, encode, format_path, nearest,
 from pytest_needle.fuzz.strategies.choices import Choices
 from pytest_needle.fuzz.strategies.drawing import DrawnChoices, MakerStrategy
 from pytest_needle.fuzz.strategies.makers import CannotGenerate, Extent, Maker
-from pytest_needle.fuzz.strategies.preparing import form_of
 from pytest_needle.fuzz.strategies.sampling import sample
+from pytest_needle.schemas.documents import form_of
 
 if TYPE_CHECKING:
     from hypothesis.internal.conjecture.data import ConjectureData

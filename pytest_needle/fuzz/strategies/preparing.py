@@ -10,11 +10,11 @@ from functools import partial
 from random import Random
 from typing import Any
 
-from jsonschema_rs import CanonicalSchema, canonical, canonicalize
+from jsonschema_rs import CanonicalSchema, canonical
 from jsonschema_rs.canonical.json import to_string
 
 from needle.inspection import Schema, transform
-from pytest_needle.schemas.documents import without
+from pytest_needle.schemas.documents import form_of, without
 
 _NEARLY_ANYTHING = {"maxLength": 2**31}
 _SILENT = frozenset({"title", "description", "default", "examples", "deprecated", "$comment", "anyOf"})
@@ -23,10 +23,6 @@ _VARIANTS = 24
 _UNEVALUATED = ("unevaluatedItems", "unevaluatedProperties", "$dynamicRef", "$recursiveRef")
 _DEPENDENCIES = ("dependentRequired", "dependentSchemas", "dependencies")
 _LOGIC = ("allOf", "anyOf", "oneOf", "not", "if", *_DEPENDENCIES)
-
-
-def form_of(schema: Schema, draft: int | None = None) -> CanonicalSchema:
-    return canonicalize(schema, draft=draft, offline=True, validate_formats=True)
 
 
 def canonical_forms(schema: Schema) -> list[CanonicalSchema]:
