@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from dataclasses import dataclass, field, fields
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 if TYPE_CHECKING:
     from pytest_needle.records import ToolUnderTest
 
-Around: TypeAlias = Callable[[], AbstractContextManager[object]]
+Around: TypeAlias = Callable[[], AbstractContextManager[object] | AbstractAsyncContextManager[object]]
 Property: TypeAlias = Callable[[dict[str, Any], Any], object]
 
 
@@ -108,7 +109,7 @@ class Selection:
 
     def check(self, holds: Property) -> Self:
         """Try to break `holds(arguments, result)`: it fails by returning False or by raising."""
-        return self._add(ToolOptions(properties=(_callable(holds, "check()"),)))
+        return self._add(ToolOptions(properties=(_callable(holds, "check()", "arguments", "result"),)))
 
     def skip(self, reason: str = "") -> Self:
         """Never call these tools."""
@@ -119,7 +120,15 @@ class Selection:
         return self
 
 
-def _callable(given: Any, where: str) -> Any:
+def _callable(given: Any, where: str, *parameters: str) -> Any:
     if not callable(given):
         raise TypeError(f"{where} takes a function, not a {type(given).__name__}: put `lambda:` before it")
+    try:
+        inspect.signature(given).bind(*parameters)
+    except TypeError:
+        raise TypeError(
+            f"{where} takes a function that can be called as f({', '.join(parameters)})"
+        ) from None
+    except ValueError:  # A built-in, such as `dict`, has no signature.
+        pass
     return given

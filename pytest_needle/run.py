@@ -66,11 +66,12 @@ class Run:
         are_all_tools = settings.are_tools_from_file and not any(scan.errors for scan in self.scans)
         overrides = [*settings.overrides, *setup.overrides]
         self.options = options_of(self.tools, settings.defaults, overrides, are_all_tools=are_all_tools)
-        self._idle_skips = [
+        self.notes = [
             f"`skip` for {glob!r} matches no tool of this run."
             for glob, override in overrides
             if override.skip and not any(matches(glob, tool) for tool in self.tools)
         ]
+        self.notes += [note for scan in self.scans for note in scan.untested]
         self._snapshots = Snapshots(
             root / STORE,
             update=settings.update,
@@ -113,8 +114,7 @@ class Run:
             )
             for module, text in scan.printed.items()
         ]
-        verdict = Verdict(notes=[*self._idle_skips, *scan.untested])
-        return self._weigh(verdict, scan.target, "set", findings, self._common_options(scan.tools))
+        return self._weigh(Verdict(), scan.target, "set", findings, self._common_options(scan.tools))
 
     def check_snapshot(self, tool: ToolUnderTest) -> Verdict:
         findings = _wanted(self._snapshots.check_tool(tool), self.options[tool])

@@ -33,8 +33,28 @@ class Runtime:
         return made
 
     def injected(self, name: str) -> object:
-        factory = self.inject[name]
-        return self.shared(factory, factory)
+        return self.made_by(self.inject[name])
+
+    def made_by(self, factory: Callable[[], object]) -> object:
+        """Return what one of the user's factories makes. It runs once in each worker."""
+        return self.shared(factory, lambda: self.awaited(factory()))
+
+    def awaited(self, value: Any) -> Any:
+        """What the user supplies may be async."""
+        return self.run(value) if isinstance(value, Coroutine) else value
+
+    def enter(self, context: Any, exits: ExitStack) -> None:
+        """Enter a context manager of either kind."""
+        if hasattr(context, "__aenter__"):
+            self.run(context.__aenter__())
+            exits.push(lambda *details: self.run(context.__aexit__(*details)))
+        elif hasattr(context, "__enter__"):
+            exits.enter_context(context)
+        else:
+            raise TypeError(
+                f"the function given to around() returned a {type(context).__name__}, not a context manager: "
+                "decorate it with @contextlib.contextmanager"
+            )
 
     def run(self, coroutine: Coroutine[Any, Any, T]) -> T:
         """Run a coroutine on the worker's one event loop, which lives from call to call."""

@@ -95,7 +95,7 @@ def _values(value: Any) -> dict[str, Any]:
 
 
 def _skip(value: Any) -> str | bool:
-    if not isinstance(value, str | bool):
+    if not isinstance(value, str | bool) or value == "":
         raise ValueError("expected true, or a reason")
     return value
 
@@ -201,13 +201,15 @@ def _read(table: Mapping[str, Any], readers: Readers, where: str, problems: list
             if name in readers:
                 values[name] = readers[name](value)
             else:
-                problems.append(f"{where}has no setting {name!r}; {_home_of(name, readers)}")
+                problems.append(f"{where}has no setting {name!r}; {_home_of(name, value, readers)}")
         except ValueError as error:
             problems.append(f"{where}{name} = {value!r:.60}: {error}")
     return values
 
 
-def _home_of(name: str, readers: Readers) -> str:
+def _home_of(name: str, value: Any, readers: Readers) -> str:
+    if readers is _OF_SOME_TOOLS and isinstance(value, dict) and value.keys() & readers.keys():
+        return "put a name with dots in quotes"
     if name in _FLAGS:
         return f"pass --needle-{name} on the run that should write"
     if name in _OF_THE_RUN:

@@ -113,6 +113,8 @@ def _test(
 
 def _conclude(name: str, verdict: Verdict, request: pytest.FixtureRequest, run: Run) -> None:
     __tracebackhide__ = True
+    # What concerns the whole run goes out with whichever item comes first.
+    verdict.notes, run.notes = [*verdict.notes, *run.notes], []
     request.node.stash[VERDICT] = entry_of(name, verdict)
     errors = [finding for finding in verdict.findings if finding.severity == "error"]
     crash = next((finding for finding in errors if finding.rule == "crash"), None)

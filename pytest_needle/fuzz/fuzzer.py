@@ -127,7 +127,7 @@ class Fuzzer:
             if not counts.total() and solo.is_exhausted:
                 sample(values(subject.tool.accepted_schema), 1, self._surroundings.seed)  # Raises the reason.
             if not was_helped:
-                cases += refused_examples(hunt.explorer, runner)
+                cases += refused_examples(hunt.explorer, runner, has_state=subject.tool in self._groups)
         return cases + confirmed(hunt, [hunt], known | _keys(cases), self._surroundings, is_sequence=False)
 
     def _with_help(

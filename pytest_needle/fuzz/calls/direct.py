@@ -60,13 +60,16 @@ class DirectCaller:
             for around in options.around:
                 if around not in self._entered:
                     self._entered.add(around)
-                    self._runtime.exits.enter_context(around())
+                    self._runtime.enter(around(), self._runtime.exits)
             if tool not in self._callers:
                 self._callers[tool] = connect(tool, options, self._runtime)
             reply = self._callers[tool](arguments)
         if reply.exception is not None:
             raise reply.exception
-        broken = (fault.message for fault in broken_properties(options.properties, arguments, reply.value))
+        broken = (
+            fault.message
+            for fault in broken_properties(options.properties, arguments, reply.value, self._runtime)
+        )
         if problem := reply.rejected or reply.bad_result or next(broken, None):
             raise AssertionError(f"{tool.name}: {problem}")
         return reply.value

@@ -90,7 +90,7 @@ class Handler:
                 return self._call(index, packed, wants_offers, watches)
             with ExitStack() as exits:
                 for around in self._around_each:
-                    exits.enter_context(around())
+                    self._runtime.enter(around(), exits)
                 return self._call(index, packed, wants_offers, watches)
         except CannotCall as error:
             return Trouble(str(error), is_users_error=False)
@@ -105,7 +105,7 @@ class Handler:
 
     def _connect(self, index: int) -> None:
         while self._around_all:
-            self._runtime.exits.enter_context(self._around_all.pop(0)())
+            self._runtime.enter(self._around_all.pop(0)(), self._runtime.exits)
         subject = self._subjects[index]
         raises = [kind for kind in subject.options.raises if isinstance(kind, type)]
         triage = Triage(subject.tool, raises, self._code)
@@ -131,7 +131,9 @@ class Handler:
             raise reply.exception  # The worker reports these as its death.
         outcome = triage.judge(reply, list(watcher.exceptions.values()) if watcher.exceptions else (), packed)
         if outcome.kind == "ok":
-            if properties and (broken := tuple(broken_properties(properties, unpack(packed), reply.value))):
+            if properties and (
+                broken := tuple(broken_properties(properties, unpack(packed), reply.value, self._runtime))
+            ):
                 outcome = outcome._replace(kind="failed", place=broken[0].key, faults=outcome.faults + broken)
             if wants_offers or watcher.new_places:
                 outcome = outcome._replace(offers=in_result(reply.value))
@@ -159,10 +161,12 @@ class Handler:
         return tuple(found)
 
 
-def broken_properties(properties: Sequence[Property], arguments: Arguments, result: Any) -> Iterator[Fault]:
+def broken_properties(
+    properties: Sequence[Property], arguments: Arguments, result: Any, runtime: Runtime
+) -> Iterator[Fault]:
     for number, holds in enumerate(properties, 1):
         try:
-            verdict = holds(arguments, result)
+            verdict = runtime.awaited(holds(arguments, result))
             if verdict is None or verdict:
                 continue
             reason = "it returned False"

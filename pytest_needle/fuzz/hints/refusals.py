@@ -17,6 +17,8 @@ _TAKEN = re.compile(r"\b(?:already|exists|duplicate|taken|in use|unique)\b", re.
 class Advice(NamedTuple):
     blamed: frozenset[str] = frozenset()
     """The parameters that it names, or whose values it quotes."""
+    quoted: frozenset[str] = frozenset()
+    """Those whose values it quotes."""
     values: tuple[Any, ...] = ()
     """What to try in their place, likeliest first."""
     is_taken: bool = False
@@ -37,4 +39,6 @@ def advice_in(text: str, sent: list[tuple[str, Any]], names: Iterable[str]) -> A
     if blamed:  # A value may have to be a part of another, as a column is of a table.
         others = (value for name, value in sent if name not in blamed and type(value) is str)
         values += [word for other in islice(others, 4) for word in re.findall(WORD, other[:200])[:3]]
-    return Advice(frozenset(blamed), tuple(values[: 40 if blamed else 8]), bool(_TAKEN.search(text)))
+    return Advice(
+        frozenset(blamed), frozenset(quoted), tuple(values[: 40 if blamed else 8]), bool(_TAKEN.search(text))
+    )

@@ -54,6 +54,8 @@ class Explorer:
         """Refused calls, changed as their refusals advise. The last is the most promising."""
         self._leads = Leads(self.tree)
         self._endings: Counter[object] = Counter()
+        self._picky: set[str] = set()
+        """The parameters whose values refusals have quoted."""
 
     def _is_valid_and_given(self, arguments: Arguments) -> bool:
         for path, value in places(arguments):
@@ -105,6 +107,10 @@ class Explorer:
         if way < (0.12 if self.successes else 0.2) or not self._leads.all:
             self.tree.common_size = 1 + int(rng.random() * 4)
             drawn: Arguments = self.tree.root.draw(rng, pick(rng, (0.0, 0.0, 0.1, 0.3)))
+            if self._picky and self._leads.all and rng.random() < 0.6:
+                lead = self._leads.next(rng)
+                kept = {name: value for name, value in lead.arguments.items() if name in lead.settled}
+                return dict(sorted((drawn | kept).items()))
             return drawn
         lead = self._leads.next(rng)
         if way > 0.92 and self.successes:
@@ -165,10 +171,12 @@ class Explorer:
         advice = Advice()
         if outcome.kind in ("refused", "returned_error"):
             advice = advice_in(outcome.text, sent, self.tree.root.schema.get("properties", ()))
+            self._picky |= advice.quoted
             self._follow(advice, arguments, is_new)
         if is_new and not outcome.ended_worker:
             lines = tuple(map(self.clues.lines.statement, (*new_lines, *outcome.stopped_at)))
-            self._leads.add(Lead(arguments, outcome.kind == "ok", lines, advice.blamed))
+            settled = frozenset(self._picky - advice.quoted)
+            self._leads.add(Lead(arguments, outcome.kind == "ok", lines, advice.blamed, settled))
 
     def _follow(self, advice: Advice, arguments: Arguments, is_new: bool) -> None:
         for slot in list(self.tree.filled):

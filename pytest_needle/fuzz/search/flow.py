@@ -29,11 +29,14 @@ class Flow:
     def __init__(self, rng: Random) -> None:
         self._rng = rng
         self._values: defaultdict[Source, list[Scalar]] = defaultdict(list)
+        self._calls: list[Arguments] = []
+        """The arguments of each success, with the top of its result."""
         self._tries: Counter[Choice] = Counter()
         self._successes: Counter[Choice] = Counter()
 
     def forget_values(self) -> None:
         self._values.clear()
+        self._calls.clear()
 
     def into(
         self, tool: str, arguments: Arguments, explorer: Explorer, *, is_eager: bool
@@ -42,6 +45,8 @@ class Flow:
 
         An eager call goes for the latest values.
         """
+        if self._rng.random() < (0.5 if is_eager else 0.15) and (same := self._mirrored(arguments, explorer)):
+            return same, []
         choices: list[Choice] = []
         taken: list[Scalar] = []
         for path, value in list(islice(places(arguments), 30)):
@@ -71,11 +76,29 @@ class Flow:
             choices.append((tool, name, source))
         return arguments, choices
 
+    def _mirrored(self, arguments: Arguments, explorer: Explorer) -> Arguments | None:
+        """It may take several values to name one thing, as a sheet and a cell do: take all from one call."""
+        schema = explorer.tree.root.schema
+        names, required = (
+            schema.get("properties", {}).keys() - explorer.given.keys(),
+            schema.get("required", ()),
+        )
+        alike = [call for call in self._calls[-12:] if not names.isdisjoint(call)]
+        if not alike:
+            return None
+        earlier = alike[-1 - int(self._rng.random() ** 3 * len(alike))]
+        kept = {name: value for name, value in arguments.items() if name in required or name not in names}
+        mirrored = dict(sorted({**kept, **{name: earlier[name] for name in names & earlier.keys()}}.items()))
+        return mirrored if explorer.accepts(mirrored) else None
+
     def learn(self, tool: str, arguments: Arguments, outcome: Outcome, choices: list[Choice]) -> None:
         self._tries.update(choices)
         if outcome.kind not in ("ok", "failed"):
             return
         self._successes.update(choices)
+        self._calls.append(
+            {name: value for name, value, route in outcome.offers if len(route) == 1} | arguments
+        )
         sent = [
             ((tool, name_at(p), False), v)
             for p, v in islice(places(arguments), 30)

@@ -39,6 +39,8 @@ class Lead:
     lines: tuple[Line, ...]
     """The statements that it was the first to run, and those at which it stopped."""
     blamed: frozenset[str]
+    settled: frozenset[str]
+    """The parameters whose values other calls were refused for, while this one was not."""
     tries: int = 0
     positions: list[Position] = field(default_factory=list)
     """A position that matters more stands here several times."""
@@ -117,6 +119,9 @@ class Leads:
         for position in self._tree.root.positions(lead.arguments, (), False):
             path, slot, is_optional = position
             share = 1 + (slot.name in used) + 2 * (slot.name in tested) + 4 * (slot.name in lead.blamed)
+            # To get past the next check, leave alone what got past the last one.
+            if lead.settled and not lead.is_accepted:
+                share = 1 if slot.name in lead.settled else share * 3
             lead.positions += [position] * share
             tiers = zip(slot.candidates, _SHARES[lead.is_accepted], strict=True)
             lead.lanes += [_Lane(path, tier, share * turns) for tier, turns in tiers]

@@ -27,6 +27,7 @@ _RUNS = (1, 1, 1, 1, 1, 1, 1, 2, 2, 3, 3, 6, 12)
 _LONGEST_OPENING = 20
 _MOST_OPENINGS = 100
 _MOST_DEATHS = 2
+_TRIES_TO_SUCCEED = 25
 _MOST_BLOCKED = 10
 _MOST_IN_A_ROUND = 12
 
@@ -88,6 +89,9 @@ class Sequences:
         rng = self._rng
         self._sequence_start = len(self._history)
         self._flow.forget_values()
+        if self._focus is not None and not self._hunts[self._focus].explorer.successes and rng.random() < 0.7:
+            self._prepare_for(self._focus)
+            return
         if self._untried and not self._history:
             self._open(self._untried.pop(int(rng.random() * len(self._untried))))
             self._round()
@@ -95,8 +99,7 @@ class Sequences:
             self._open(pick(rng, self._openings))
         # Leaving tools out makes room for long runs of the others, and leaves standing what they build.
         first = pick(rng, self._active) if self._focus is None else self._focus
-        kinship = [_kinship(self._hunts[first], self._hunts[other]) for other in self._active]
-        cast = [first, *dict.fromkeys(rng.choices(self._active, kinship, k=pick(rng, _CAST_SIZES)))]
+        cast = [first, *dict.fromkeys(self._kin_of(first, pick(rng, _CAST_SIZES), 8))]
         cast += [made.tool for made in self._history[self._sequence_start :][-1:]]
         if self._focus is not None:
             cast += [self._focus] * len(cast)
@@ -104,6 +107,24 @@ class Sequences:
         for _ in range(end - len(self._history)):
             if len(self._history) < end and self._run_of(pick(rng, cast)) and self._focus is None:
                 self._round()
+
+    def _kin_of(self, index: int, count: int, favour: float) -> list[int]:
+        """Pick tools. Those with a noun in common, as `add_note` and `delete_note` have, are favoured."""
+        nouns = [set(words_of(name)[1:]) for name in self._names]
+        weights = [
+            1 + favour * (other != index and bool(nouns[index] & nouns[other])) for other in self._active
+        ]
+        return self._rng.choices(self._active, weights, k=count)
+
+    def _prepare_for(self, focus: int) -> None:
+        """Get a tool or two to succeed, and hand what they made to the tool that has not yet."""
+        for helper in self._kin_of(focus, pick(self._rng, (1, 1, 2)), 3 * len(self._active)):
+            has_worked = bool(self._hunts[helper].explorer.successes)
+            for _ in range(0 if helper == focus else 3 if has_worked else _TRIES_TO_SUCCEED):
+                if self._call(helper, None, is_plain=has_worked)[0] is not None:
+                    break
+        for _ in range(4):
+            self._call(focus, None, is_plain=True)
 
     def _run_of(self, index: int) -> bool:
         """Call one tool a few times in a row. Return whether the last call did something new."""
@@ -186,12 +207,6 @@ class Sequences:
             *self._openings[-_MOST_OPENINGS:],
             steps if len(steps) <= _LONGEST_OPENING else shortest,
         ]
-
-
-def _kinship(one: Hunt, other: Hunt) -> float:
-    """Among many tools, those with a word in common, as in `add_note` and `delete_note`, belong together."""
-    first, second = (set(words_of(hunt.subject.tool.name)[1:]) for hunt in (one, other))
-    return 1 if one is other else 1 + 8 * bool(first & second)
 
 
 def _traits(arguments: Arguments, outcome: Outcome, explorer: Explorer) -> Iterator[tuple[str, object]]:

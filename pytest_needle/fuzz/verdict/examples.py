@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,9 +18,18 @@ _MOST_EXAMPLES = 20
 _BASES = 12
 
 
-def refused_examples(explorer: Explorer, runner: Runner) -> Iterator[Case]:
+def refused_examples(explorer: Explorer, runner: Runner, *, has_state: bool) -> list[Case]:
     """Put each example into calls that succeeded. It counts as refused only if none of them takes it."""
     examples = _examples(explorer)
+    refused = list(_refused(examples, explorer, runner))
+    # An example may name a thing that does not exist yet. Then its fellows are refused as well.
+    counts = Counter(name for name, _ in refused)
+    return [case for name, case in refused if not has_state or counts[name] < len(examples[name])]
+
+
+def _refused(
+    examples: dict[str, list[Any]], explorer: Explorer, runner: Runner
+) -> Iterator[tuple[str, Case]]:
     bases = explorer.successes[:_BASES] or [explorer.tree.root.build(0, is_full=False)]
     # Examples for different parameters often belong together.
     bases += [
@@ -41,7 +51,7 @@ def refused_examples(explorer: Explorer, runner: Runner) -> Iterator[Case]:
                     f"its description gives {example!r} as an example of `{name}`, but the answer is: {first}"
                 )
                 fault = Fault("refused-example", message, variant=f"{name} {example!r}")
-                yield Case(fault, [Step(0, calls[0])], runner.subjects)
+                yield name, Case(fault, [Step(0, calls[0])], runner.subjects)
 
 
 def _examples(explorer: Explorer) -> dict[str, list[Any]]:

@@ -44,7 +44,9 @@ def never_succeeded(tool: ToolUnderTest, log: Log, lines: LineMap) -> Finding:
         )
     if not total:
         return not_exercised(tool, "no call was made or finished", _values_to_paste(tool, ""))
-    refusal = log.commonest_refusal() or ""
+    refusal = log.commonest_refusal()
+    if refusal is None:
+        return not_exercised(tool, f"all {total} calls failed, in ways that are ignored or only warnings")
     message = f"none of {total} calls succeeded; the commonest answer was: {refusal}"
     return not_exercised(tool, message, _values_to_paste(tool, refusal))
 

@@ -137,10 +137,8 @@ def _direct_call(case: Case, tools: list[ToolUnderTest]) -> str | None:
     ):
         return None
     # A generator runs only when its result is read.
-    is_lazy = (
-        inspect.isgeneratorfunction(inspect.unwrap(function))
-        or (case.fault.frames[:1]
-        and case.fault.frames[0][2] == "<genexpr>")
+    is_lazy = inspect.isgeneratorfunction(inspect.unwrap(function)) or (
+        case.fault.frames[:1] and case.fault.frames[0][2] == "<genexpr>"
     )
     if is_lazy or case.fault.rule in ("bad-result", "property") or not _is_plain(tool.parameters):
         return None

@@ -130,6 +130,33 @@ def test_the_hook_supplies_targets_values_instances_objects_and_properties(pytes
     assert finding["fix"].startswith("give `limit` Field(ge=0)")
 
 
+def test_what_the_hook_is_given_may_be_async(pytester, run_needle):
+    pytester.makeconftest("""
+        import contextlib, shop
+        state = []
+        async def till(): return shop.Till(2)
+        async def ledger(): return []
+        async def is_odd(arguments, result): return result % 2 == 1 and state == ["open"]
+        @contextlib.asynccontextmanager
+        async def opened():
+            state.append("open")
+            yield
+            state.clear()
+        def pytest_needle_setup(needle):
+            needle.tools("charge").instance(till).inject(ledger=ledger).around(opened).check(is_odd)
+    """)
+    run = run_needle("--needle-tools=shop", "--needle-calls=20", "-k", "fuzz and charge and not sequences")
+    assert run.verdicts("charge") == [("property", "error")]
+
+
+def test_a_property_of_the_wrong_shape_is_refused(pytester, run_needle):
+    pytester.makeconftest("def pytest_needle_setup(needle): needle.tools().check(lambda result: True)")
+    assert (
+        "check() takes a function that can be called as f(arguments, result)"
+        in run_needle("--needle-tools=shop").text
+    )
+
+
 def test_a_fault_in_the_users_set_up_is_not_blamed_on_the_tool(pytester, run_needle):
     pytester.makeconftest("""
         def pytest_needle_setup(needle):
