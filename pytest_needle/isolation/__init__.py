@@ -4,7 +4,7 @@ from pytest_needle.isolation.decorator import guard
 from pytest_needle.isolation.enforcing import enforcement, obstacle
 from pytest_needle.isolation.guarding.in_process import hook_guard
 from pytest_needle.isolation.policy import Policy
-from pytest_needle.isolation.records import Answer, Attempt, Death
+from pytest_needle.isolation.records import Answer, Attempt, Death, DeepAttempt
 from pytest_needle.isolation.secrets import mask
 from pytest_needle.isolation.worker import Worker
 
@@ -12,6 +12,7 @@ __all__ = [
     "Answer",
     "Attempt",
     "Death",
+    "DeepAttempt",
     "Policy",
     "Worker",
     "enforcement",

@@ -24,6 +24,10 @@ class Attempt(NamedTuple):
         return f"{verbs[self.kind]} {self.target}"
 
 
+class DeepAttempt(Attempt):
+    """One that the audit hook alone would miss: it came from native code, or went through an open handle."""
+
+
 class Death(NamedTuple):
     """Why a call never returned. `waiting` is no fault: it was given up in a wait that may be sound."""
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import atexit
 import errno
 import os
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
 from os import lstat, readlink
@@ -57,7 +58,8 @@ _ADDRESSING_METHODS = {"connect": "connect", "connect_ex": "connect", "sendto": 
 # These try something in passing and do without it. It is stopped, but it says nothing about the tool.
 _INCIDENTAL = {"platform", "uuid", "socket.getfqdn", "matplotlib.font_manager", "tqdm.std.create_mp_lock"}
 _MACOS_GET_PATH = 50
-UNAUDITED: tuple[Function, ...] = (open_descriptor, lstat, connect, *_SILENT)
+_AT_EXIT = atexit.register
+UNAUDITED: tuple[Function, ...] = (open_descriptor, lstat, connect, _AT_EXIT, *_SILENT)
 """Their audit events are missing or say too little, so the layer stands in for them."""
 
 
@@ -112,6 +114,7 @@ class AuditLayer:
             open_descriptor: self._audited_open,
             lstat: self._audited_lstat,
             connect: self._audited_connect,
+            _AT_EXIT: self._at_exit,
             **{function: _Audited(function) for function in _SILENT},
         }
 
@@ -134,6 +137,24 @@ class AuditLayer:
                 delattr(Socket, name)
             listeners.clear()
             listeners.update(outer)
+
+    def keep_watching(self, threads: Iterable[threading.Thread]) -> None:
+        """Hold these threads to the rules for the rest of the process's life, and those that they start."""
+        watched, start = WeakSet(threads), threading.Thread.start
+        events = {*self._judges, *_FILE_EVENTS}
+
+        def hook(event: str, args: tuple[Any, ...]) -> None:
+            if event in events and threading.current_thread() in watched:
+                self._hear(event, args)
+
+        def start_watched(thread: threading.Thread) -> None:
+            if threading.current_thread() in watched:
+                watched.add(thread)
+            start(thread)
+
+        if watched:
+            sys.addaudithook(hook)
+            setattr(threading.Thread, "start", start_watched)  # noqa: B010 - Python 3.11 has no event for it
 
     def _hear(self, event: str, args: tuple[Any, ...]) -> None:
         if getattr(self._judging, "now", False):
@@ -225,6 +246,13 @@ class AuditLayer:
     def _audited_connect(self, *args: Any, **options: Any) -> Any:
         # A module that was imported under the guard keeps this stand-in afterwards.
         return self.databases.connect(*args, **options) if self._active else connect(*args, **options)
+
+    def _at_exit(self, function: Function, /, *args: Any, **options: Any) -> Function:
+        # It would run when the guard is gone, and might save a made-up state over the real one.
+        caller = str(sys._getframe(1).f_globals.get("__name__")).partition(".")[0]
+        if not self._active or caller in sys.stdlib_module_names:
+            _AT_EXIT(function, *args, **options)
+        return function
 
 
 class _Audited:

@@ -21,7 +21,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 from pytest_needle.isolation.guarding.rules import Change, Rules
 from pytest_needle.isolation.guarding.scratch import LARGEST_COPY
-from pytest_needle.isolation.records import Attempt
+from pytest_needle.isolation.records import Attempt, DeepAttempt
 
 HEADER = b"SQLite format 3\0"
 _ROW_CHANGES = {sqlite3.SQLITE_INSERT, sqlite3.SQLITE_UPDATE, sqlite3.SQLITE_DELETE}
@@ -90,7 +90,7 @@ class Databases:
         """Guard a connection that was opened before the fork."""
         with suppress(sqlite3.Error):  # It is closed, or belongs to a thread that the fork left behind.
             files = _column(connection, "pragma database_list", 2)
-            attempt = next(filter(None, map(self.judge, files)), None)
+            attempt = next((DeepAttempt(*each) for each in map(self.judge, files) if each), None)
             if attempt:
                 # Its file is now read-only, so taking the lock fails before any change is authorized.
                 Connection.set_trace_callback(

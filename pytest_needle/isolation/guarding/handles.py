@@ -24,7 +24,7 @@ from pytest_needle.isolation.guarding.audit import path_of
 from pytest_needle.isolation.guarding.databases import HEADER, open_connections
 from pytest_needle.isolation.guarding.rules import Rules
 from pytest_needle.isolation.guarding.scratch import LARGEST_COPY, is_within
-from pytest_needle.isolation.records import Attempt
+from pytest_needle.isolation.records import Attempt, DeepAttempt
 from pytest_needle.isolation.system import nameless_file, read_file, socket_pair
 
 _SHARED_MAPPING = re.compile(rb"^(\w+)-(\w+) .w.s (\w+) \S+ \d+ +(/.*)$", re.MULTILINE)
@@ -122,7 +122,7 @@ class Inheritance:
         near, far = socket_pair()
         far.shutdown(_socket.SHUT_WR)
         near.setblocking(False)
-        self.dead_ends[far.detach()] = attempt
+        self.dead_ends[far.detach()] = DeepAttempt(*attempt)
         return near.detach()
 
     def _renew_pair(self, first: int, second: int, status: os.stat_result) -> None:

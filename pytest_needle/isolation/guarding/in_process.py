@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -19,7 +20,10 @@ from pytest_needle.isolation.records import Attempt
 
 @contextmanager
 def hook_guard(policy: Policy) -> Iterator[list[Attempt]]:
-    """Run a block in scratch and under the audit hook. Yields the list of what it attempted."""
+    """Run a block in scratch and under the audit hook. Yields the list of what it attempted.
+
+    Threads that the block leaves running stay under the hook, and its exit handlers are dropped.
+    """
     attempts: list[Attempt] = []
 
     def record(attempt: Attempt) -> None:
@@ -29,8 +33,14 @@ def hook_guard(policy: Policy) -> Iterator[list[Attempt]]:
     lasting = janitor().lasting
     scratch = Scratch(new_path(lasting), policy)
     layer = AuditLayer(Rules(policy, scratch, lasting), record)
+    before = set(threading.enumerate())
     with _visiting(scratch), layer.applied(find_aliases(*UNAUDITED)):
-        yield attempts
+        try:
+            yield attempts
+        finally:
+            # A pool's threads go on to serve the user's other tests.
+            pooled = getattr(sys.modules.get("concurrent.futures.thread"), "_threads_queues", ())
+            layer.keep_watching(set(threading.enumerate()) - before - set(pooled))
 
 
 @contextmanager

@@ -24,6 +24,7 @@ from pytest_needle.isolation.policy import Policy
 MEGABYTE = 1 << 20
 DISK_MEGABYTES = 256
 LARGEST_COPY = 64 * MEGABYTE
+_MOST_NEIGHBOURS = 100
 _HOME_VARIABLES = ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
 
 
@@ -47,6 +48,13 @@ class Scratch:
                 symlink(source, f"{self._mirrored}{number}")
         for folder in self.folders:
             self._make(folder)
+        self._link_neighbours(dirname(here))
+
+    def _link_neighbours(self, parent: str) -> None:
+        """Let `../data` be read. A change through one of these links is blocked."""
+        with suppress(OSError):
+            if len(listdir(parent)) <= _MOST_NEIGHBOURS:
+                self._link_entries(parent, self.base)
 
     def _make(self, folder: str) -> None:
         with suppress(FileExistsError):

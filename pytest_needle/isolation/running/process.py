@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 from pytest_needle.isolation.guarding.scratch import DISK_MEGABYTES, MEGABYTE, disk_use
 from pytest_needle.isolation.janitor import janitor
-from pytest_needle.isolation.records import Answer, Attempt, Death, Stack
+from pytest_needle.isolation.records import Answer, Attempt, Death, DeepAttempt, Stack
 from pytest_needle.isolation.running import stacks, verdicts
 from pytest_needle.isolation.running.channel import ANSWERED, LOG_END, SLEEPS, Line, Says
 from pytest_needle.isolation.running.child import STACK_SIGNAL, Child
@@ -233,7 +233,7 @@ class Process:
         self._held_up = True
         index = self._shared.counters[ANSWERED]
         if attempt := self._supervisor.serve():
-            self._note(index, attempt)
+            self._note(index, DeepAttempt(*attempt))
 
     def _hear(self, call: _Call, timeout: float) -> Says:
         try:

@@ -89,3 +89,11 @@ listener = container.load()
 print(tuple(kernel.support()))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "(0, True, False)\n"
+
+
+def test_a_faked_file_system_is_an_obstacle():
+    patcher = pytest.importorskip("pyfakefs.fake_filesystem_unittest").Patcher
+    with patcher():
+        reason = obstacle(Policy(Path()))
+    assert reason.startswith("the file system is faked")
+    assert obstacle(Policy(Path())) is None

@@ -1,8 +1,12 @@
 import asyncio
+import atexit
 import os
 import socket
 import sqlite3
 import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -51,3 +55,38 @@ def test_what_a_factory_made_in_scratch_can_be_used_in_a_worker(project, call):
     with hook_guard(Policy(project)):
         store = Path(tempfile.mkdtemp())
     assert call(lambda: (store / "entry").write_text("abc"))[:2] == (3, ())
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_a_thread_that_outlives_the_block_stays_guarded(project, is_nested):
+    over = threading.Event()
+
+    def save():
+        over.wait()
+        with suppress(PermissionError):
+            Path("canary.txt").write_text("dead")
+
+    def start_another():
+        over.wait()
+        (inner := threading.Thread(target=save)).start()
+        inner.join()
+
+    with hook_guard(Policy(project)) as attempts:
+        (thread := threading.Thread(target=start_another if is_nested else save)).start()
+    over.set()
+    thread.join()
+    assert ((project / "canary.txt").read_text(), len(attempts)) == ("alive", 1)
+
+
+def test_a_pool_serves_other_tests_freely_afterwards(project):
+    with ThreadPoolExecutor(1) as pool:
+        with hook_guard(Policy(project)):
+            pool.submit(int).result()
+        assert pool.submit((project / "canary.txt").write_text, "abc").result() == 3
+
+
+def test_an_exit_handler_is_dropped(project):
+    before = atexit._ncallbacks()
+    with hook_guard(Policy(project)):
+        assert atexit.register(int) is int
+    assert atexit._ncallbacks() == before

@@ -87,3 +87,16 @@ def test_a_fixture_that_moved_into_tmp_path_is_followed(call, project, monkeypat
 def test_a_run_from_a_subfolder_sees_both_folders(call, project, monkeypatch):
     monkeypatch.chdir(project / "data")
     assert sorted(call(os.listdir).value) == ["canary.txt", "data", "deep", "empty"]
+
+
+def test_a_folder_beside_the_project_is_read_and_never_changed(any_machine, run, project, state):
+    shared = project.with_name("shared")
+    shared.mkdir()
+    (shared / "rates.csv").write_text("1.2")
+    rates, before = Path("../shared/rates.csv"), state(shared)
+    read, *changes = run(
+        rates.read_text, lambda: rates.write_text("0"), rates.unlink, lambda: shutil.rmtree("../shared")
+    )
+    assert read[:2] == ("1.2", ())
+    assert all(answer.blocked for answer in changes)
+    assert state(shared) == before
