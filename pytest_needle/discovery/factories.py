@@ -20,10 +20,11 @@ from typing import TYPE_CHECKING, Any
 
 from pytest_needle.discovery.adapters.frameworks import hold_open
 from pytest_needle.discovery.adapters.protocol import Probe, ProbeFailed
-from pytest_needle.discovery.adapters.supplies import summary
+from pytest_needle.discovery.adapters.supplies import summary, takes_no_arguments
 from pytest_needle.discovery.importing import recording_output, undisturbed, users_traceback
 from pytest_needle.discovery.search import Ask, Search, Sighting, best
 from pytest_needle.discovery.serving import Interception
+from pytest_needle.discovery.sources import TOOLKIT_METHOD
 from pytest_needle.discovery.targets import TargetError
 from pytest_needle.records import Caller, CannotCall, ToolUnderTest
 from pytest_needle.runtime import Runtime
@@ -48,8 +49,9 @@ def _declined(policy: Policy, probe: Probe) -> ProbeFailed | None:
     return ProbeFailed(reason) if reason else None
 
 
-def _run_guarded(policy: Policy, question: Question) -> Any:
-    from pytest_needle.isolation import Worker, hook_guard
+def _run_guarded(policy: Policy, question: Question, *, is_rehearsal: bool = False) -> Any:
+    """`is_rehearsal`: it will run again in this process, so it must do nothing that only a worker stops."""
+    from pytest_needle.isolation import DeepAttempt, Worker, hook_guard
 
     @contextmanager
     def start() -> Iterator[Callable[[object], Any]]:
@@ -62,6 +64,8 @@ def _run_guarded(policy: Policy, question: Question) -> Any:
     with Worker(start, policy) as worker:
         (answer,) = worker.run([None], timeout=SECONDS_TO_START)
     death = answer.death and ProbeFailed(f"It {answer.death.reason}.")
+    if is_rehearsal and (deep := [each for each in answer.blocked if isinstance(each, DeepAttempt)]):
+        return _explained(ProbeFailed("It acts through native code or a handle that was already open."), deep)
     return _explained(death or answer.value, answer.blocked)
 
 
@@ -127,7 +131,7 @@ def search_factory(
 
     if hasattr(os, "fork") and (reason := obstacle(policy)):
         raise TargetError(f"the factory {where} was not called, since {reason}")
-    answers = _run_guarded(policy, trial)
+    answers = _run_guarded(policy, trial, is_rehearsal=True)
     if isinstance(answers, ProbeFailed):
         raise TargetError(f"the factory {where} failed:\n{answers}")
     try:
@@ -161,6 +165,8 @@ def _build(factory: Callable[[], object], runtime: Runtime) -> list[object]:
     with undisturbed(), recording_output(), interception.active() as servers:
         try:
             made: Any = factory()
+            if is_toolkit(made):
+                made = getattr(made, TOOLKIT_METHOD)()
             if inspect.isawaitable(made):
                 made = hold_open(runtime, _paused(made, interception))
             elif _is_generated(made, AbstractAsyncContextManager):
@@ -174,6 +180,14 @@ def _build(factory: Callable[[], object], runtime: Runtime) -> list[object]:
                 raise
             made = None
     return [made, *servers]
+
+
+def is_toolkit(obj: object) -> bool:
+    """Whether an object gives out its tools when it is asked, with no arguments."""
+    method = inspect.getattr_static(type(obj), TOOLKIT_METHOD, None)
+    # A server of fastmcp 2 has an async one, and is read as a server.
+    is_plain = inspect.isfunction(method) and not inspect.iscoroutinefunction(method)
+    return is_plain and takes_no_arguments(getattr(obj, TOOLKIT_METHOD))
 
 
 def _is_generated(obj: object, kind: type) -> bool:

@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 _NEVER_SCANNED = re.compile(
-    r"__main__|__pycache__|conftest|tests?|test_.*|.*_tests?|migrations|alembic|node_modules"
+    r"__main__|__pycache__|conftest|tests?|test_.*|.*_test|migrations|alembic|node_modules"
 )
 # What a packaging tool leaves at the top of a project: copies of its packages.
 _COPIES = ("build", "dist")
@@ -31,6 +31,12 @@ class Module:
     @property
     def paths(self) -> tuple[Path, ...]:
         return self.folders or ((self.file,) if self.file else ())
+
+    @property
+    def is_scanned(self) -> bool:
+        """False for tests, migrations and `__main__`. A file such as `run_tests.py` may well hold a tool."""
+        stem = self.name.rpartition(".")[2]
+        return not (_NEVER_SCANNED.fullmatch(stem) or (self.folders and stem.endswith("_tests")))
 
     def child(self, name: str) -> Module | None:
         return in_folders(self.folders, name, f"{self.name}.{name}".lstrip("."))
@@ -52,15 +58,20 @@ class Module:
             - {"__init__"}
         )
 
+    def children(self) -> Iterator[Module]:
+        names = (
+            name for name in self.child_names() if "." not in name and (self.name or name not in _COPIES)
+        )
+        return filter(None, map(self.child, names))
+
     def walk(self, ancestors: frozenset[Path] = frozenset()) -> Iterator[Module]:
         """Yield this module and those below it, parents first, without tests, migrations and `__main__`."""
         real = {folder.resolve() for folder in self.folders}
         if real & ancestors:  # A link to a folder above.
             return
         yield self
-        for name in self.child_names():
-            is_left_out = "." in name or _NEVER_SCANNED.fullmatch(name) or (not self.name and name in _COPIES)
-            if not is_left_out and (child := self.child(name)):
+        for child in self.children():
+            if child.is_scanned:
                 yield from child.walk(ancestors | real)
 
 

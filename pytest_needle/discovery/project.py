@@ -1,4 +1,4 @@
-"""Which code is the user's own: what to import, which tools to keep, and what to try when there are none."""
+"""Which code is the user's own: what to import, and which tools to keep."""
 
 from __future__ import annotations
 
@@ -15,7 +15,6 @@ from pytest_needle.discovery.search import Sighting
 from pytest_needle.discovery.sources import Sources
 from pytest_needle.discovery.targets import Target
 
-MAX_SUGGESTIONS = 5
 _OURS = ("needle", "pytest_needle")
 
 
@@ -35,7 +34,7 @@ class Project:
         self._declared = [name for each in adapters if not each.makers for name in each.packages]
         self.is_own = cache(self._is_own)
         self._ships_tools = cache(self._source_has_tools)
-        self._sources = Sources(cache(self._find), self._frameworks, self._declared)
+        self.sources = Sources(cache(self._find), self._frameworks, self._declared)
 
     @cached_property
     def modules(self) -> list[Module]:
@@ -45,7 +44,7 @@ class Project:
         return [self.target.module] if self.target.name else list(self.target.module.walk())
 
     def should_import(self, module: Module) -> bool:
-        return module is self.modules[0] or self._sources.may_hold_tools(module)
+        return module is self.modules[0] or self.sources.may_hold_tools(module)
 
     def _find(self, name: str) -> Module | None:
         """Return the top-level module of a name, if it is the user's."""
@@ -91,62 +90,8 @@ class Project:
     def is_factory(self, function: Any) -> bool:
         code = own_code(function)
         module = _loaded(str(getattr(code, "__module__", "")))
-        names = dict(self._sources.factories(module)) if module else {}
+        names = dict(self.sources.factories(module)) if module else {}
         return isinstance(code, type) or getattr(code, "__name__", None) in names
-
-    def how_to_build(self, function: Any) -> str:
-        code = own_code(function)
-        return _how_to_build(str(code.__module__), str(code.__name__))
-
-    def why_no_tools(self, label: str, *, has_foreign_tools: bool) -> str:
-        problem = f"no tools found in {label}."
-        if self.target is None or self.target.name:
-            return (
-                f"{problem} It must be a tool, a list of functions, a Toolbox, a server, an agent, "
-                "or a factory that returns or serves one of these."
-            )
-        advice = [
-            f"{problem} It only imports the tools of other packages; name those."
-            if has_foreign_tools
-            else problem
-        ]
-        factories = [
-            (needs_arguments, module.name, name)
-            for module in self.modules
-            for name, needs_arguments in self._sources.factories(module)
-        ]
-        factories = [each for each in factories if not each[2].startswith("_")] or factories
-        if ready := [
-            f"{module}:{name}" for needs_arguments, module, name in factories if not needs_arguments
-        ]:
-            options = "".join(f"\n  --needle-tools={each}" for each in ready[:MAX_SUGGESTIONS])
-            advice.append(f"A factory is called only when it is named. Try:{options}")
-        if needy := [(module, name) for needs_arguments, module, name in factories if needs_arguments]:
-            advice.append(
-                f"{':'.join(needy[0])} looks like a factory with arguments. {_how_to_build(*needy[0])}"
-            )
-        scripts = [each for each in self.modules[1:] if self._sources.is_script_with_tools(each)]
-        if (main := self.target.module.child("__main__")) and self._sources.may_hold_tools(main):
-            scripts.insert(0, main)
-        if scripts:
-            options = "".join(f"\n  --needle-tools={each.name}" for each in scripts[:MAX_SUGGESTIONS])
-            advice.append(
-                f"A script is imported, and so run, only when it is named. These have tools:{options}"
-            )
-        if len(advice) == 1:
-            advice.append(
-                "Mark functions with needle's @tool, or name a list of plain functions, a server or its "
-                f"factory, as in --needle-tools={label}:TOOLS. "
-                "Tests, migrations and __main__ are not scanned."
-            )
-        return "\n".join(advice)
-
-
-def _how_to_build(module: str, name: str) -> str:
-    return (
-        f"Call it in conftest.py:\n\nfrom {module} import {name}\n\n"
-        f"def pytest_needle_setup(needle):\n    needle.add(lambda: {name}(...))\n"
-    )
 
 
 def _loaded(name: str) -> Module | None:

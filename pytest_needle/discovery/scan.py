@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import functools
+import gc
 import inspect
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import ModuleType
@@ -14,8 +16,9 @@ from typing import TYPE_CHECKING, Any
 from pytest_needle.discovery.adapters import BUILT_IN
 from pytest_needle.discovery.adapters.protocol import Adapter, Found, descends, own_code
 from pytest_needle.discovery.adapters.supplies import takes_no_arguments
+from pytest_needle.discovery.advice import how_to_build, untested, why_no_tools
 from pytest_needle.discovery.definitions import read_definitions
-from pytest_needle.discovery.factories import ask_guarded, search_factory
+from pytest_needle.discovery.factories import ask_guarded, is_toolkit, search_factory
 from pytest_needle.discovery.importing import (
     ImportFailed,
     load,
@@ -28,6 +31,7 @@ from pytest_needle.discovery.naming import Names, id_of, label_of_object, module
 from pytest_needle.discovery.project import Project, is_library
 from pytest_needle.discovery.search import Ask, ScanError, Search, Sighting, best
 from pytest_needle.discovery.serving import Interception
+from pytest_needle.discovery.sources import TOOLKIT_METHOD
 from pytest_needle.discovery.targets import (
     TargetError,
     find_path,
@@ -55,6 +59,8 @@ class Scan:
     """The folders and files of the user's own code."""
     printed: Mapping[str, str]
     """What each module wrote to stdout while it was imported."""
+    untested: tuple[str, ...] = ()
+    """Sentences on what the source shows to be a tool and no target reached, each with what to do."""
 
 
 def discover(
@@ -69,7 +75,7 @@ def discover(
     adapters = (*adapters, *BUILT_IN)
     distinct = {target if isinstance(target, str) else id(target): target for target in targets}
     scanners = [_Scanner(target, rootdir, cwd, adapters, policy) for target in distinct.values()]
-    with undisturbed():
+    with undisturbed(), _rare_collections():
         # One module may register tools on the server of another, so every import comes before any search.
         for step in (_Scanner.load, _Scanner.search):
             for scanner in scanners:
@@ -79,6 +85,19 @@ def discover(
                 except TargetError as error:
                     scanner.fail(str(error))
         return list(_scans(scanners))
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Nearly all that an import makes is kept, so searching it for garbage again and again is wasted time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(usual[0] and 200_000)
+    ours = gc.get_threshold()
+    try:
+        yield
+    finally:
+        if gc.get_threshold() == ours:  # Or the user's module has chosen its own.
+            gc.set_threshold(*usual)
 
 
 def tools_in(obj: object) -> list[ToolUnderTest]:
@@ -101,6 +120,7 @@ def tools_in(obj: object) -> list[ToolUnderTest]:
 
 def _scans(scanners: Sequence[_Scanner]) -> Iterator[Scan]:
     chosen = dict(best(sighting for scanner in scanners for sighting in scanner.sightings))
+    every_tool = [sighting.found.tool for scanner in scanners for sighting in scanner.sightings]
     ids, labels = Names(), Names()
     for scanner in scanners:
         mine = [chosen.pop(key) for key in best(scanner.sightings) if key in chosen]
@@ -113,7 +133,9 @@ def _scans(scanners: Sequence[_Scanner]) -> Iterator[Scan]:
             for tool in [sighting.found.tool]
         )
         roots = scanner.project.roots(filter(None, map(module_of, tools)))
-        yield Scan(label, tools, tuple(dict.fromkeys(scanner.errors)), roots, scanner.printed)
+        # After an error, what is missing is no news.
+        missing = () if scanner.errors else tuple(untested(scanner.project, every_tool))
+        yield Scan(label, tools, tuple(dict.fromkeys(scanner.errors)), roots, scanner.printed, missing)
 
 
 @dataclass
@@ -195,7 +217,7 @@ class _Scanner:
             self.sightings = list(filter(self.project.owns, search.sightings))
         self.errors += search.errors
         if not self.sightings and not self.errors:
-            self.fail(self.project.why_no_tools(self.label, has_foreign_tools=bool(search.sightings)))
+            self.fail(why_no_tools(self.project, self.label, has_foreign_tools=bool(search.sightings)))
         return None
 
     def _new_search(self, ask: Ask | None = None) -> Search:
@@ -205,13 +227,16 @@ class _Scanner:
         search = self._new_search()
         search.in_named(obj, self.label)
         search.sightings = self._in_context(obj, search.sightings) or search.sightings
+        if not search.sightings and not search.errors and is_toolkit(obj):
+            return search_factory(lambda: obj, self.label, self._new_search, self.policy)
         if search.sightings or search.errors or not callable(obj):
             return search
-        is_model = descends(obj, "pydantic.BaseModel")
+        is_model = descends(obj, "pydantic.BaseModel") and not hasattr(obj, TOOLKIT_METHOD)
         if not is_model and takes_no_arguments(obj):
             return search_factory(obj, self.label, self._new_search, self.policy)
         if not is_model and self.project.is_factory(obj):
-            raise TargetError(f"the factory {self.label} needs arguments. {self.project.how_to_build(obj)}")
+            how = how_to_build(own_code(obj).__module__, own_code(obj).__name__)
+            raise TargetError(f"the factory {self.label} needs arguments. {how}")
         search.in_named([obj], self.label)
         return search
 

@@ -24,6 +24,13 @@ TOOL_WORD = re.compile(r"(?:(?:^|_)tool|Tool)(?:s|box|set|kit)?(?:$|_plain$|_fun
 _REGISTERS = re.compile(r"mount|import_server|include|register|add_function|add_provider")
 _USES = re.compile(r"a?(?:run|call|invoke|serve|stream)(?:_|$)")
 _READS = ("definitions", "list_tools")
+# What any module may call as it is imported, without being a script.
+_SETS_UP = re.compile(
+    r"(?:logging|warnings|dotenv|sys\.path|os\.environ)\..*|(?:setup|configure)_logging"
+    r"|.*(?:log|logger|\))\.(?:debug|info|warning|setLevel|addHandler)",
+    re.IGNORECASE,
+)
+_CARRIERS = ("builtins", "collections", "functools", "itertools", "types", "typing")
 
 
 class Kind(IntEnum):
@@ -209,13 +216,17 @@ class Scope:
         if callee.kind or _USES.match(_last_name(call.func)):
             return NOTHING
         if is_class:
-            return Value(scope=callee.scope)
+            made = (
+                each for given in _arguments(call) for each in ast.walk(given) if isinstance(each, ast.Call)
+            )
+            keeps_new_tools = any(self.value(each).kind is Kind.HOLDER for each in made)
+            return Value(Kind.HOLDER if keeps_new_tools else Kind.NOTHING, callee.scope)
         # What is given a maker or tools may hand them back, as `partial`, `map` and `list` do.
-        is_plumbing = callee.path.partition(".")[0] in ("builtins", "functools", "itertools", "typing")
+        is_plumbing = callee.path.partition(".")[0] in _CARRIERS
         return Value(min(self._strongest_argument(call), Kind.HOLDER)) if is_plumbing else NOTHING
 
     def _strongest_argument(self, call: ast.Call) -> Kind:
-        return _strongest(self.value(each) for each in [*call.args, *call.keywords]).kind
+        return _strongest(self.value(each) for each in _arguments(call)).kind
 
     def _definition(self, node: Function | ast.ClassDef) -> Value:
         # A method does not see the names of its class.
@@ -266,7 +277,9 @@ class Scope:
                 is_made = not callee.path.startswith("builtins.") and bool(self.value(call).kind)
                 registers = is_made or (not callee.path and given is Kind.HOLDER)
                 effects.registers |= registers
-                effects.works |= not registers
+                effects.works |= not registers and not _SETS_UP.fullmatch(
+                    callee.path or ast.unparse(call.func)
+                )
             case ast.Call(func=function):
                 callee = self.value(function)
                 owner = self.value(function.value) if isinstance(function, ast.Attribute) else NOTHING
@@ -318,6 +331,10 @@ def _assignments(node: ast.AST) -> Iterator[tuple[ast.expr, ast.expr]]:
             yield node.target, node.iter
         case ast.withitem(context_expr=value, optional_vars=ast.expr() as target):
             yield target, value
+
+
+def _arguments(call: ast.Call) -> list[ast.AST]:
+    return [*call.args, *call.keywords]
 
 
 def _chain(node: ast.expr) -> Iterator[ast.expr]:

@@ -10,6 +10,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pytest_needle.discovery.modules import Module
 from pytest_needle.discovery.scopes import NOTHING, TOOL_WORD, Function, Kind, Scope, Value
 
+TOOLKIT_METHOD = "get_tools"
+"""A class that has it, as LangChain's toolkits do, is a factory of what it returns."""
+
 
 class Sources:
     """The user's modules, each parsed once.
@@ -29,6 +32,8 @@ class Sources:
         self._find = find
         self._frameworks = frameworks
         self._modules: dict[str, Value] = {}
+        self.scripts: list[Module] = []
+        """Those that `may_hold_tools` turned down although they build a holder of tools."""
 
     def may_hold_tools(self, module: Module) -> bool:
         """Whether a module is worth importing. One that cannot be parsed is, so that Python says why."""
@@ -36,31 +41,24 @@ class Sources:
         if any(isinstance(node, Function) and scope.is_decorated(node) for node in scope.body):
             return True
         effects = scope.effects()
+        if effects.has_tools and effects.is_script and effects.makes:
+            self.scripts.append(module)
         return scope.is_broken or (effects.has_tools and not effects.is_script)
 
-    def is_script_with_tools(self, module: Module) -> bool:
-        effects = self.scope_of(module).effects()
-        return effects.has_tools and effects.is_script
-
     def factories(self, module: Module) -> Iterator[tuple[str, bool]]:
-        """Yield the functions that seem to build a holder of tools, and whether each needs arguments."""
-        scope = self.scope_of(module)
+        """Yield the functions and toolkits that seem to build tools, and whether each needs arguments."""
+        scope = Scope(self, module)
         for node in scope.body:
-            if isinstance(node, Function) and (value := scope.lookup(node.name)).scope:
+            if isinstance(node, ast.ClassDef):
+                methods = {each.name: each for each in node.body if isinstance(each, Function)}
+                if TOOLKIT_METHOD in methods:
+                    yield node.name, "__init__" in methods and _required(methods["__init__"]) > 1
+            elif isinstance(node, Function) and (value := scope.lookup(node.name)).scope:
                 effects = value.scope.effects()
                 is_decorator = effects.returns is Kind.MAKER or _passes_its_argument_on(node)
                 builds = effects.returns or (effects.uses and effects.makes)
                 if builds and value.kind is not Kind.TOOL and not is_decorator:
-                    arguments = node.args
-                    positional = len(arguments.posonlyargs) + len(arguments.args)
-                    yield node.name, positional > len(arguments.defaults) or None in arguments.kw_defaults
-
-    def scope_of(self, module: Module) -> Scope:
-        known = self._modules.get(module.name)
-        if known is None or known.scope is None:
-            known = self._modules[module.name] = Value(scope=Scope(self, module))
-        assert known.scope is not None
-        return known.scope
+                    yield node.name, _required(node) > 0
 
     def imported(self, dotted: str) -> Value:
         if dotted not in self._modules:
@@ -85,6 +83,11 @@ class Sources:
         else:
             is_maker = package not in sys.stdlib_module_names and bool(names and TOOL_WORD.search(names[-1]))
         return Value(Kind.MAKER if is_maker else Kind.NOTHING, path=dotted)
+
+
+def _required(function: Function) -> int:
+    given = function.args
+    return len(given.posonlyargs) + len(given.args) - len(given.defaults) + given.kw_defaults.count(None)
 
 
 def _passes_its_argument_on(function: Function) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import os
 import pkgutil
 import re
@@ -10,6 +9,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from needle.inspection import nearest
 from pytest_needle.discovery.modules import Module, importable, in_folders, is_installed
 
 _FORMS = "A target is a package, a module, module:name, a .py file or a .json file of definitions."
@@ -51,6 +51,7 @@ def is_definitions(target: str) -> bool:
 
 def read_target(text: str, *, rootdir: Path, cwd: Path) -> Target:
     rootdir, cwd = rootdir.resolve(), cwd.resolve()
+    _refuse_list(text, [cwd, rootdir])
     place, name = match.groups() if (match := _WITH_NAME.fullmatch(text.strip())) else (text.strip(), None)
     if not place or name == "":
         raise TargetError(f"{text!r} is incomplete. {_FORMS}")
@@ -71,9 +72,18 @@ def find_path(text: str, *, rootdir: Path, cwd: Path) -> Path:
     for path in candidates:
         if os.path.exists(path):
             return path.resolve()
+    _refuse_list(text, [cwd, rootdir])
     missing = candidates[0]
     siblings = os.listdir(missing.parent) if os.path.isdir(missing.parent) else []
     raise TargetError(f"there is no file {missing}.{suggestion(missing.name, siblings)} {_FORMS}")
+
+
+def _refuse_list(text: str, folders: list[Path]) -> None:
+    if "," in text and not any(
+        os.path.exists(folder / re.sub(r"::?[\w.]*$", "", text)) for folder in folders
+    ):
+        options = " ".join(f"--needle-tools={each.strip()}" for each in text.split(",") if each.strip())
+        raise TargetError(f"{text!r} is not one target. Repeat the option: {options}")
 
 
 def label_of(path: Path, rootdir: Path) -> str:
@@ -82,8 +92,8 @@ def label_of(path: Path, rootdir: Path) -> str:
 
 
 def suggestion(word: str, known: list[str], prefix: str = "") -> str:
-    close = difflib.get_close_matches(word, known, n=1)
-    return f" Did you mean {prefix + close[0]!r}?" if close else ""
+    close = nearest(word, known)
+    return f" Did you mean {prefix + close!r}?" if close else ""
 
 
 def _by_name(dotted: str, projects: list[Path]) -> tuple[Path | None, Module, Module]:

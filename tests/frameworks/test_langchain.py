@@ -139,3 +139,36 @@ def test_the_tools_of_a_langgraph_agent_and_their_runtime(project):
     with pytest.raises(CannotCall, match=r"inject\(context=lambda: ...\)"):
         project.call(who, wanted=True)
     assert project.connect(who, inject={"context": lambda: {"user": "Ann"}})({"wanted": True}) == Reply("Ann")
+
+
+def test_a_tool_that_asks_langgraph_for_its_runtime(project):
+    pytest.importorskip("langgraph.runtime")
+    source = """
+        from langchain_core.tools import tool
+        from langgraph.config import get_stream_writer
+        from langgraph.runtime import get_runtime
+        @tool
+        def who(wanted: bool):
+            "Tells who is there."
+            get_stream_writer()("looking")
+            return get_runtime().context["user"] if wanted else "nobody"
+    """
+    who = project.module(source)["who"]
+    assert project.call(who, wanted=False) == Reply("nobody")
+    with pytest.raises(CannotCall, match=r"inject\(context=lambda: ...\)"):
+        project.call(who, wanted=True)
+    assert project.connect(who, inject={"context": lambda: {"user": "Ann"}})({"wanted": True}) == Reply("Ann")
+
+
+def test_a_toolkit_class_is_a_target(project):
+    source = """
+        from langchain_core.tools import BaseToolkit, tool
+        class Kit(BaseToolkit):
+            def get_tools(self):
+                @tool
+                def double(n: int):
+                    "Doubles."
+                    return 2 * n
+                return [double]
+    """
+    assert project.call(project.write({"app.py": source}).tools("app:Kit")["double"], n=2) == Reply(4)

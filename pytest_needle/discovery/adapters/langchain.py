@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import importlib
 import inspect
+import sys
 import typing
 from collections.abc import Iterable
 from typing import Any
@@ -18,9 +19,8 @@ from pytest_needle.discovery.adapters.supplies import Supplies, not_injected, re
 from pytest_needle.records import Arguments, Caller, Reply, ToolUnderTest
 from pytest_needle.runtime import Runtime
 
-LANGCHAIN = Framework(
-    "langchain", "langchain-core", (0, 3), 1, late_imports=("langchain_core.tracers.context",)
-)
+_LATE_IMPORTS = ("langchain_core.tracers.context", "langchain_core.tracers.stdout")
+LANGCHAIN = Framework("langchain", "langchain-core", (0, 3), 1, _LATE_IMPORTS)
 _BASE = "langchain_core.BaseTool"
 _CALL_ID = "call_needle"
 
@@ -85,6 +85,9 @@ def _connect(source: Any, name: str, runtime: Runtime) -> Caller:
         runtime.injected("config") if "config" in runtime.inject else None
     )
     settings = config["configurable"] = _Settings(config["configurable"])
+    if graph := sys.modules.get("langgraph.runtime"):  # What `get_runtime` and `get_stream_writer` read.
+        given = graph.Runtime(context=supplies.get("context"), store=supplies.get("store"))
+        settings.setdefault("__pregel_runtime", given)
     injected, call_id = _injected(tool, function, runtime, supplies, config)
 
     def call(arguments: Arguments) -> Reply:

@@ -9,7 +9,15 @@ from typing import Any
 
 from pytest_needle.discovery.adapters.classes import read_class
 from pytest_needle.discovery.adapters.frameworks import Framework, keep_quiet
-from pytest_needle.discovery.adapters.protocol import Adapter, Found, definition, descends, is_a, own_code
+from pytest_needle.discovery.adapters.protocol import (
+    Adapter,
+    Found,
+    definition,
+    descends,
+    found,
+    is_a,
+    own_code,
+)
 from pytest_needle.discovery.adapters.replies import from_value
 from pytest_needle.discovery.adapters.supplies import receiver
 from pytest_needle.records import Arguments, Caller, Reply, ToolUnderTest
@@ -47,7 +55,7 @@ def _found(source: Any, described: dict[str, Any]) -> Found:
         function=own_code(source.forward),
         owner=None if is_decorated else source,
     )
-    return Found(tool, (tool.framework, tool.name, id(tool.function)), (not isinstance(source, type),))
+    return found(tool, source, not isinstance(source, type))
 
 
 def _connect(source: Any, name: str, is_decorated: bool, runtime: Runtime) -> Caller:

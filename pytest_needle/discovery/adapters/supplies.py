@@ -32,7 +32,7 @@ def no_instance(tool: str, cls: type, why: str) -> CannotCall:
 def receiver(runtime: Runtime, tool: str, owner: object) -> Any:
     """Return the object to call a method on: the user's, else the one found, else a new one of its class."""
     if runtime.instance:
-        return runtime.shared(runtime.instance, runtime.instance)
+        return runtime.made_by(runtime.instance)
     if not isinstance(owner, type):
         return owner
 

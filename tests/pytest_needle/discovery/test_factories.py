@@ -103,3 +103,40 @@ def test_a_factory_is_not_called_where_it_cannot_be_confined(project, monkeypatc
 def test_a_factory_gives_its_definitions_where_there_is_no_fork(project, monkeypatch):
     monkeypatch.delattr(os, "fork")
     assert list(app(project, "def make(): return [one]").tools("app:make")) == ["one"]
+
+
+TOOLKIT = """
+    class Kit:
+        def get_tools(self): return [one]
+    class Needy(Kit):
+        def __init__(self, client): ...
+        def get_tools(self): return [one]
+    kit = Needy(None)
+"""
+
+
+@pytest.mark.parametrize("name", ["Kit", "kit", "kit.get_tools"])
+def test_a_toolkit_is_a_factory(project, name):
+    assert project.call(app(project, TOOLKIT).tools(f"app:{name}")["one"]) == Reply(1)
+
+
+def test_a_scan_names_toolkits(project):
+    assert "--needle-tools=app:Kit\napp:Needy looks like a factory with" in app(project, TOOLKIT).error("app")
+    assert "needle.add(lambda: Needy(...))" in project.error("app:Needy")
+
+
+def test_what_only_a_worker_can_stop_is_not_run_again_outside_one(project):
+    source = """
+        import contextlib, sqlite3
+        db = sqlite3.connect(pathlib.Path(__file__).with_name("real.db"), isolation_level=None)
+        db.execute("create table starts (n)")
+        def make():
+            with contextlib.suppress(sqlite3.Error):
+                db.execute("insert into starts values (1)")
+            return [one]
+    """
+    message = app(project, source).error("app:make")
+    rows = sys.modules["app"].db.execute("select * from starts").fetchall()
+    sys.modules["app"].db.close()
+    assert rows == []
+    assert message.endswith('allow = ["folder:."]')

@@ -309,3 +309,20 @@ def test_an_adapter_that_raises_is_an_error_for_that_object_alone(project):
     assert scan.errors == (
         ("app:odd", "cannot read the tools in app:odd: ZeroDivisionError: division by zero"),
     )
+
+
+def test_a_module_named_for_running_tests_is_no_test(project):
+    project.write({"shop/run_tests.py": module_with("a"), "shop/unit_tests/b.py": module_with("b")})
+    assert list(project.tools("shop")) == ["a"]
+
+
+@pytest.mark.parametrize("target", ["shop,stock", "a.py, b.py", "a.json,b.json"])
+def test_a_list_of_targets_in_one_option(project, target):
+    first, second = target.replace(" ", "").split(",")
+    assert project.error(target).endswith(
+        f"Repeat the option: --needle-tools={first} --needle-tools={second}"
+    )
+
+
+def test_a_file_with_a_comma_in_its_name(project):
+    assert list(project.write({"a,b.py": module_with("a")}).tools("a,b.py:a")) == ["a"]

@@ -85,6 +85,17 @@ IMPORTED = [
     "from needle import Toolbox\nbox = Toolbox([len])\nSENT = box.definitions('openai')",
     "import needle\ntool = getattr(needle, 'tool')\n@tool" + DEFINITION,
     "def broken(:",
+    "import types\nfrom .marks import audited\nkit = types.SimpleNamespace(size=audited(len))",
+    "from .marks import audited\nclass Kit: ...\nkit = Kit(tools=[audited(len)])",
+    *(
+        f"import logging, needle, sys\n{setup}\nbox = needle.Toolbox([len])\nSENT = box.definitions()"
+        for setup in (
+            "from dotenv import load_dotenv\nload_dotenv()",
+            "logging.basicConfig()",
+            "log = logging.getLogger()\nlog.info('ready')",
+            "sys.path.append('lib')",
+        )
+    ),
 ]
 SCRIPTS = [
     "",
@@ -121,6 +132,7 @@ SCRIPTS = [
     "from needle import Toolbox\nsent = Toolbox([len]).definitions()\nopen('out', 'w').write(str(sent))",
     "from needle import Toolbox\nbox = Toolbox([len])\nopen('out', 'w').write(str(box.definitions()))",
     "from shop import page_count\nTOOLS = [page_count]\nopen('out', 'w').write(str(TOOLS))",
+    "from shop.server import app\nclass Exporter: ...\ndone = Exporter(app)",
     "import client\ntools = client.list_tools()",
     "from shop.cycle import loop\n@loop" + DEFINITION,
     "import os\ntotal = " + " + ".join(["os.sep"] * 900),

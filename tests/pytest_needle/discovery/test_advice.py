@@ -1,0 +1,59 @@
+"""A scan that finds some tools says which others it did not reach."""
+
+import pytest
+
+FOUND = {"shop/__init__.py": "", "shop/a.py": "from needle import tool\n@tool\ndef a(): ..."}
+INNER = "from needle import tool\ndef build({}):\n @tool(\n  name='other',\n )\n def b(): ...\n return [b]"
+MISSING = "Marked as a tool in shop.{}, but not found: b. "
+
+
+@pytest.mark.parametrize(
+    ("stem", "source", "advice"),
+    [
+        ("make", INNER.format(""), "Add --needle-tools=shop.make:build."),
+        ("make", INNER.format("config"), "Call shop.make:build in conftest.py, through needle.add."),
+        (
+            "wiring",
+            "def register(server):\n @server.tool()\n async def b(): ...",
+            "If a model is offered it, add the factory that registers it as a target.",
+        ),
+        *(
+            (
+                stem,
+                "import needle\n@needle.tool\ndef b(): ...",
+                f"Add --needle-tools=shop.{stem}, which runs it.",
+            )
+            for stem in ("test_runner", "__main__")
+        ),
+    ],
+)
+def test_a_tool_that_was_not_reached_is_named(project, stem, source, advice):
+    scan = project.write({**FOUND, f"shop/{stem}.py": source}).scan("shop")
+    assert ([tool.name for tool in scan.tools], scan.untested) == (["a"], (MISSING.format(stem) + advice,))
+
+
+def test_a_script_that_builds_a_toolbox_is_named(project):
+    project.write({**FOUND, "shop/demo.py": "import needle\nbox = needle.Toolbox([len])\nbox.call('len')"})
+    (note,) = project.scan("shop").untested
+    assert note.startswith("shop.demo is a script, so it was not imported.")
+
+
+def test_nothing_is_said_once_another_target_reaches_it(project):
+    project.write({**FOUND, "shop/make.py": INNER.format("")})
+    assert [scan.untested for scan in project.scans("shop", "shop.make:build")] == [(), ()]
+
+
+@pytest.mark.parametrize(
+    ("stem", "source"),
+    [
+        ("guide", '''"""Write:\n\n@tool\ndef b(): ...\n"""'''),
+        ("test_a", "from needle import tool\n@tool\ndef b(): ...\ndef test_b(): ..."),
+        ("report", "from shop.a import a\nprint(a())"),
+        (
+            "timed",
+            "import needle\ndef timed(f): return lambda: f()\n@needle.tool(name='c')\n@timed\ndef b(): ...",
+        ),
+    ],
+)
+def test_nothing_is_said_of_what_is_no_missing_tool(project, stem, source):
+    assert project.write({**FOUND, f"shop/{stem}.py": source}).scan("shop").untested == ()
