@@ -6,8 +6,10 @@ import os
 import sys
 import tempfile
 import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from pytest_needle.isolation.guarding.aliases import find_aliases
 from pytest_needle.isolation.guarding.audit import UNAUDITED, AuditLayer
@@ -22,7 +24,7 @@ from pytest_needle.isolation.records import Attempt
 def hook_guard(policy: Policy) -> Iterator[list[Attempt]]:
     """Run a block in scratch and under the audit hook. Yields the list of what it attempted.
 
-    Threads that the block leaves running stay under the hook, and its exit handlers are dropped.
+    Threads that the block leaves running stay under the hook, and its exit handlers and finalizers go.
     """
     attempts: list[Attempt] = []
 
@@ -33,14 +35,20 @@ def hook_guard(policy: Policy) -> Iterator[list[Attempt]]:
     lasting = janitor().lasting
     scratch = Scratch(new_path(lasting), policy)
     layer = AuditLayer(Rules(policy, scratch, lasting), record)
-    before = set(threading.enumerate())
+    threads, finalizers = set(threading.enumerate()), _finalizers()
     with _visiting(scratch), layer.applied(find_aliases(*UNAUDITED)):
         try:
             yield attempts
         finally:
             # A pool's threads go on to serve the user's other tests.
             pooled = getattr(sys.modules.get("concurrent.futures.thread"), "_threads_queues", ())
-            layer.keep_watching(set(threading.enumerate()) - before - set(pooled))
+            layer.keep_watching(set(threading.enumerate()) - threads - set(pooled))
+            for finalizer in _finalizers() - finalizers:
+                finalizer.detach()
+
+
+def _finalizers() -> set[Any]:
+    return set(vars(weakref.finalize)["_registry"])
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from _socket import getaddrinfo
 from contextlib import suppress
 from enum import Enum, auto
 from ipaddress import ip_address
+from os import unlink
 from os.path import basename, dirname, expanduser, isdir, join, lexists, realpath
 from shutil import which
 
@@ -20,7 +21,7 @@ _OWN_OUTPUT = ("/dev/stdout", "/dev/stderr", "/dev/fd/1", "/dev/fd/2", "/proc/se
 LIBRARY_SEARCH = ["/sbin/ldconfig", "-p"]
 """How `ctypes.util.find_library` reads the system's index. Many a package needs it to be imported at all."""
 SEMAPHORES = "/dev/shm/sem."
-"""A `multiprocessing.Lock`, as a progress bar makes one, is a file here for an instant."""
+"""A `multiprocessing.Lock`, as a progress bar makes one, is a file here."""
 FORK = "fork"
 """The name by which a copy of the process is allowed, as if it were a program."""
 
@@ -49,6 +50,7 @@ class Rules:
         self._hosts = [host_and_port(name) for name in policy.allowed("host")]
         self.names = {host for host, _ in self._hosts if not _as_address(host)}
         """The allowed hosts that have to be looked up."""
+        self._semaphores: set[str] = set()
         self._resolved: set[tuple[str, str]] = set()
         self.programs = {
             name if name == FORK else _program_file(located(name) if os.sep in name else name)
@@ -71,6 +73,8 @@ class Rules:
                 self.scratch.adopt(path, to_write=False)
             real = join(realpath(folder), name)
         if real.startswith(SEMAPHORES):
+            if not lexists(real):
+                self._semaphores.add(real)
             return None
         # Later calls need the writable folders themselves, so those stay as they are.
         spares_top = change in (Change.ENTRY, Change.METADATA)
@@ -81,6 +85,12 @@ class Rules:
             return Attempt("write", "the scratch folder itself, or what lies around it")
         folder = real if change is Change.NEW_FOLDER or isdir(real) else dirname(real)
         return Attempt("write", real, None if folder == dirname(folder) else f"folder:{self._short(folder)}")
+
+    def remove_semaphores(self) -> None:
+        """Delete those that workers made: `multiprocessing` leaves that to a program that cannot start."""
+        while self._semaphores:
+            with suppress(OSError):
+                unlink(self._semaphores.pop())
 
     def _short(self, path: str) -> str:
         return os.path.relpath(path, self._project) if is_within(path, self._project) else path

@@ -36,6 +36,7 @@ class Setup:
         self.shared = Shared(janitor().lasting)
         exits.callback(self.shared.close)
         self.rules = Rules(policy, self.scratch, janitor().lasting)
+        exits.callback(self.rules.remove_semaphores)
         self.kernel = KernelLayer(policy, self.rules)
         self.unconfined = unconfined_drivers(policy)
         self.inheritance = Inheritance(self.rules)

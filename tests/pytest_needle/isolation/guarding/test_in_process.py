@@ -5,6 +5,7 @@ import socket
 import sqlite3
 import tempfile
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -85,8 +86,10 @@ def test_a_pool_serves_other_tests_freely_afterwards(project):
         assert pool.submit((project / "canary.txt").write_text, "abc").result() == 3
 
 
-def test_an_exit_handler_is_dropped(project):
+def test_exit_handlers_and_finalizers_are_dropped(project):
+    earlier = weakref.finalize(Path, int)
     before = atexit._ncallbacks()
     with hook_guard(Policy(project)):
         assert atexit.register(int) is int
-    assert atexit._ncallbacks() == before
+        later = weakref.finalize(Path, int)
+    assert (atexit._ncallbacks(), later.alive, bool(earlier.detach())) == (before, False, True)

@@ -1,5 +1,6 @@
 """Native code, which the audit hook never sees, is held by the kernel."""
 
+import _multiprocessing
 import os
 import shutil
 import signal
@@ -136,3 +137,13 @@ def test_an_allowed_program_ends_with_the_worker(machine, call):
             return
         signal.sigtimedwait([], 0.001)
     pytest.fail("the program is still running")
+
+
+def test_a_named_semaphore_is_not_left_behind(machine, call):
+    def make():
+        name = f"/needle-test-{os.getpid()}"
+        _multiprocessing.SemLock(1, 1, 1, name, False)
+        return f"/dev/shm/sem.{name[1:]}"
+
+    answer = call(make)
+    assert (answer.blocked, os.path.exists(answer.value)) == ((), False)
