@@ -247,6 +247,16 @@ class Scope:
         parts = (part for decorator in node.decorator_list for part in _chain(decorator))
         return any(self.value(part).kind >= Kind.HOLDER or _last_name(part) == "tool" for part in parts)
 
+    def _only_gathers(self, call: ast.Call) -> bool:
+        """Whether a maker is given a list of what are tools already, and no objects for them."""
+        given = [*call.args, *(each.value for each in call.keywords)]
+        listed = [item for each in given if isinstance(each, ast.List | ast.Tuple) for item in each.elts]
+        return (
+            self.value(call.func).kind is Kind.MAKER
+            and {self.value(item).kind for item in listed} == {Kind.TOOL}
+            and all(each.arg != "inject" for each in call.keywords)
+        )
+
     def _has_tool_base(self, node: ast.ClassDef) -> bool:
         return any(self.value(base).kind is Kind.MAKER for base in node.bases)
 
@@ -286,7 +296,7 @@ class Scope:
                 is_run = _USES.match(_last_name(function)) and (owner.kind or self._strongest_argument(node))
                 has_tool_methods = owner.kind is Kind.HOLDER and owner.scope and owner.scope.effects().defines
                 is_own = callee.scope is not None and isinstance(callee.scope.node, Function)
-                effects.reads |= _last_name(function) in _READS
+                effects.reads |= _last_name(function) in _READS or self._only_gathers(node)
                 effects.makes |= callee.kind is Kind.MAKER
                 effects.uses |= bool(callee.kind is Kind.TOOL or is_run or has_tool_methods)
                 effects.uses |= is_own and callee.scope is not None and callee.scope.effects().uses

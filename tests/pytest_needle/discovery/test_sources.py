@@ -85,6 +85,9 @@ IMPORTED = [
     "from needle import Toolbox\nbox = Toolbox([len])\nSENT = box.definitions('openai')",
     "import needle\ntool = getattr(needle, 'tool')\n@tool" + DEFINITION,
     "def broken(:",
+    "import needle, shop\nbox = needle.Toolbox([shop.page_count])",
+    "import needle, shop\nbox = needle.Toolbox([shop.page_count, len])\nshop.db.connect()",
+    "import needle, shop\nbox = needle.Toolbox([shop.page_count], inject={})\nshop.db.connect()",
     "import types\nfrom .marks import audited\nkit = types.SimpleNamespace(size=audited(len))",
     "from .marks import audited\nclass Kit: ...\nkit = Kit(tools=[audited(len)])",
     *(
@@ -133,6 +136,8 @@ SCRIPTS = [
     "from needle import Toolbox\nbox = Toolbox([len])\nopen('out', 'w').write(str(box.definitions()))",
     "from shop import page_count\nTOOLS = [page_count]\nopen('out', 'w').write(str(TOOLS))",
     "from shop.server import app\nclass Exporter: ...\ndone = Exporter(app)",
+    "import needle, shop\nbox = needle.Toolbox([shop.page_count])\nshop.db.wipe()",
+    "import agents, shop\nagent = agents.Agent('a', tools=[shop.page_count])\nopen('out', 'w')",
     "import client\ntools = client.list_tools()",
     "from shop.cycle import loop\n@loop" + DEFINITION,
     "import os\ntotal = " + " + ".join(["os.sep"] * 900),
