@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pytest_needle.records import Finding
+from pytest_needle.records import Finding, ToolUnderTest
 from pytest_needle.storage import NewerFormat, StorageError, file_name, read_versioned, write_versioned
 
 VERSION = 1
+_OF_TOOLS = (".schema.json", ".fuzz.json", ".sequences.json")
 Entry = dict[str, Any]
 # A fault may be found by either search, whichever found it on the day that it was accepted.
 _ALIKE = {"fuzz": ("fuzz", "sequences"), "sequences": ("fuzz", "sequences")}
@@ -49,6 +51,20 @@ class Known:
 
     def identities(self, owner: str, item: str) -> set[str]:
         return {entry["identity"] for each in _ALIKE.get(item, (item,)) for entry in self.read(owner, each)}
+
+    def sweep(self, target: str, tools: Sequence[ToolUnderTest], *, deletes: bool) -> list[str]:
+        """Name the target's tools that have known findings but are gone, or delete their files."""
+        present = {file_name(tool.id) for tool in tools} if self._names else set()
+        gone = set()
+        for name in sorted(self._names):
+            if name.rsplit(".", 2)[0] not in present and name.endswith(_OF_TOOLS):
+                with suppress(FileNotFoundError):
+                    owner = str(read_versioned(self._folder / name, VERSION).get("tool"))
+                    if owner.startswith(f"{target}."):
+                        gone.add(f"{owner}: the tool is gone")
+                        if deletes:
+                            (self._folder / name).unlink()
+        return [] if deletes else sorted(gone)
 
     def accept(self, owner: str, item: str, findings: Sequence[Finding]) -> None:
         path = self._path(owner, item)

@@ -8,7 +8,7 @@ import pkgutil
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from needle.inspection import walk
+from needle.inspection import nearest, walk
 from pytest_needle.options import ToolOptions, matches
 from pytest_needle.records import ToolUnderTest
 from pytest_needle.settings import SettingsError, did_you_mean
@@ -78,8 +78,6 @@ def _classes_named(name: str) -> list[type[BaseException]]:
         found = [kind for kind in loaded if kind.__name__ == name]
     if found and all(isinstance(kind, type) and issubclass(kind, BaseException) for kind in found):
         return found
-    close = difflib.get_close_matches(name.rpartition(".")[2], {kind.__name__ for kind in loaded}, n=1)
-    hint = (
-        f"did you mean {close[0]!r}?" if close else 'write it with its module, as in "json.JSONDecodeError"'
-    )
+    close = nearest(name.rpartition(".")[2], {kind.__name__ for kind in loaded})
+    hint = f"did you mean {close!r}?" if close else 'write it with its module, as in "json.JSONDecodeError"'
     raise SettingsError(f"`raises` names {name!r}, which is no exception class; {hint}")

@@ -92,7 +92,7 @@ class Run:
 
     def check_schema(self, tool: ToolUnderTest) -> Verdict:
         findings = schema.check_tool(tool)
-        if not schema.unusable(tool):
+        if not (findings and schema.unusable(tool)):
             findings += providers.check_tool(tool, self._settings.provider)
         return self._weigh(Verdict([tool]), tool.id, "schema", findings, self.options[tool])
 
@@ -122,7 +122,10 @@ class Run:
 
     def check_stale(self, scan: Scan) -> Verdict:
         findings = self._snapshots.check_stale(scan.target, scan.tools, complete=not scan.errors)
-        return Verdict(findings=_wanted(findings, self._settings.defaults))
+        gone = (
+            [] if scan.errors else self._known.sweep(scan.target, self.tools, deletes=self._settings.accept)
+        )
+        return Verdict(findings=_wanted(findings, self._settings.defaults), fixed=gone)
 
     def fuzz(
         self, tool: ToolUnderTest, writable: tuple[Path, ...], progress: Callable[[str], None]
@@ -182,7 +185,12 @@ class Run:
         from pytest_needle.fuzz.fuzzer import Fuzzer
 
         surroundings = Surroundings(self._code, self.policy(()), self._settings.seed, print)
-        return Fuzzer(self.options, self.groups, lambda tool: not self._obstacle(tool), surroundings)
+        return Fuzzer(
+            self.options,
+            self.groups,
+            lambda tool: not (self.options[tool].skip or self._obstacle(tool)),
+            surroundings,
+        )
 
     def _stored_calls(self, tool: ToolUnderTest, item: str) -> list[Calls]:
         """The calls that failed in the last run, and those of the known findings."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import math
 import os
 import tomllib
@@ -34,8 +33,10 @@ class Settings:
 
 
 def did_you_mean(word: str, choices: Collection[str]) -> str:
-    if close := difflib.get_close_matches(word, choices, n=1):
-        return f"did you mean {close[0]!r}?"
+    from needle.inspection import nearest
+
+    if close := nearest(word, choices):
+        return f"did you mean {close!r}?"
     return f"choose from {', '.join(sorted(choices)[:40])}"
 
 

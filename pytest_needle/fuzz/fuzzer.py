@@ -6,6 +6,7 @@ import contextlib
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from time import monotonic
 from typing import Any, Self
@@ -32,6 +33,7 @@ Calls = list[dict[str, Any]]
 # The shares of its budget at which a tool with no success gets help from others, and goes on alone again.
 _HELP_FROM, _HELP_UNTIL = 0.3, 0.6
 _SEQUENCE_SHARE = 0.5
+_MOST_NEIGHBOURS = 12
 _PROGRESS_SECONDS = 2.0
 
 
@@ -107,8 +109,12 @@ class Fuzzer:
 
     def _with_companions(self, hunt: Hunt) -> list[Hunt]:
         tool = hunt.subject.tool
+        # State can be kept in ways that reading the code does not show, so a tool's neighbours may help too.
+        neighbours = (other for other in self._options if _module(other) == _module(tool) and other.connect)
         others = (
-            other for other in self._groups.get(tool, ()) if other is not tool and self._may_call(other)
+            other
+            for other in self._groups.get(tool) or islice(neighbours, _MOST_NEIGHBOURS)
+            if other is not tool and self._may_call(other)
         )
         return [hunt, *map(self._hunt, others)]
 
@@ -185,6 +191,10 @@ class Fuzzer:
             return False
 
         return show
+
+
+def _module(tool: ToolUnderTest) -> str:
+    return tool.id.rpartition(".")[0]
 
 
 def _keys(cases: Sequence[Case]) -> set[object]:

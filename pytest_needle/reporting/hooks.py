@@ -22,7 +22,7 @@ class Reporting:
         self._report_problem: str | None = None
 
     def pytest_report_header(self) -> list[str]:
-        return list(wrapped(f"needle: {enforcement()}")) if self._settings.tools else []
+        return list(wrapped(f"needle: {enforcement()}"))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:

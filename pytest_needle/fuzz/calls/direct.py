@@ -10,7 +10,7 @@ from typing import Any, Self
 from pytest_needle.fuzz.calls.handler import broken_properties, connect
 from pytest_needle.fuzz.calls.steps import resolved, steps_of
 from pytest_needle.fuzz.hints.offers import Offer, in_result
-from pytest_needle.isolation import Policy, hook_guard
+from pytest_needle.isolation import Policy, hook_guard, mask
 from pytest_needle.options import Around, ToolOptions
 from pytest_needle.records import Arguments, Caller, ToolUnderTest
 from pytest_needle.runtime import Runtime
@@ -65,7 +65,9 @@ class DirectCaller:
                 self._callers[tool] = connect(tool, options, self._runtime)
             reply = self._callers[tool](arguments)
         if reply.exception is not None:
-            raise reply.exception
+            error = reply.exception
+            error.args = tuple(mask(each) if type(each) is str else each for each in error.args)
+            raise error
         broken = (
             fault.message
             for fault in broken_properties(options.properties, arguments, reply.value, self._runtime)

@@ -42,6 +42,8 @@ class Runner:
         self.subjects = subjects
         self.seconds_lost = 0.0
         """The time that went into calls which ended the worker."""
+        self.waited: str | None = None
+        """What the latest call that was cut short was waiting for."""
         self._code = surroundings.code
         self._seen: set[Place] | None = set() if traces else None
         self._connected: set[int] = set()
@@ -120,6 +122,7 @@ class Runner:
     def _outcome(self, request: Request, answer: Answer) -> Outcome | None:
         self._raise_trouble(request[0], answer)
         if answer.death and answer.death.kind == "waiting" and not answer.blocked:
+            self.waited = answer.death.reason
             return None
         outcome: Outcome = self._after(answer.death) if answer.death else answer.value or PLAIN_SUCCESS
         if self._seen is not None:

@@ -16,7 +16,7 @@ from needle.inspection import read_docstring
 from pytest_needle.fuzz.calls.outcome import PLAIN_SUCCESS, Fault, Frame, Outcome
 from pytest_needle.fuzz.calls.untyped import untyped_values
 from pytest_needle.fuzz.code.source import Line, UserCode
-from pytest_needle.fuzz.inputs.data import unpack
+from pytest_needle.fuzz.inputs.data import ABSENT, JSON_TEXT, get, unpack
 from pytest_needle.records import Reply, ToolUnderTest
 
 _RAISE = dis.opmap["RAISE_VARARGS"]
@@ -52,7 +52,7 @@ class Triage:
         texts = (getattr(tool.function, "__doc__", None), tool.definition.get("description"))
         documented = (name for text in texts if isinstance(text, str) for name in read_docstring(text).raises)
         self._documented = {name.rpartition(".")[2] for name in documented} - _CATCH_ALL
-        self._catches_all: dict[tuple[object, ...], bool] = {}
+        self._handlers: dict[tuple[object, ...], ast.ExceptHandler | None] = {}
 
     def judge(self, reply: Reply, seen: Sequence[BaseException], packed: bytes) -> Outcome:
         """`seen` holds the exceptions that passed through the user's code during the call."""
@@ -130,11 +130,13 @@ class Triage:
         self, seen: Iterable[BaseException], reply: Reply, outcome: Outcome, packed: bytes
     ) -> Iterator[Fault]:
         for error in seen:
-            if error is reply.exception or not self._met_catch_all(error) or self._is_refusal(error):
+            handler = None if error is reply.exception else self._catch_all_of(error)
+            if handler is None or self._is_refusal(error):
                 continue
             name, text, origin = type(error).__name__, describe(error), _origin(error)
             is_bug = type(error) in _BUGS and origin and self._owns(origin) and not _is_raise(origin, error)
-            is_told = outcome.kind != "ok" or str(error) in str(reply.value)
+            ends_call = any(isinstance(node, ast.Return | ast.Raise) for node in ast.walk(handler))
+            is_told = (ends_call and outcome.kind != "ok") or str(error) in str(reply.value)
             if is_bug and is_told and not self._is_about_input(error, packed):
                 yield Fault("crash", f"{text} (disguised by a catch-all handler)", name, self._frames(error))
             else:
@@ -143,23 +145,35 @@ class Triage:
                 yield Fault("swallowed", f"a catch-all handler swallowed {text}", name, frames, frames[0][2])
 
     def _is_about_input(self, error: BaseException, packed: bytes) -> bool:
-        """Where the schema allows any type, an error that names the type sent is how the tool checks it."""
-        kinds = {type(value).__name__ for value in untyped_values(unpack(packed), self._schema, self._schema)}
-        return not kinds.isdisjoint(re.findall(r"\w+", str(error)))
+        """Where the schema leaves a type open, running into the wrong one is how a tool may check it."""
+        arguments = unpack(packed)
+        values = list(untyped_values(arguments, self._schema, self._schema))
+        if any("loads" in entry.tb_frame.f_code.co_names for entry in self._own_entries(error)):
+            documents = (get(text, (JSON_TEXT,)) for text in arguments.values() if type(text) is str)
+            values += [
+                each for data in documents if data is not ABSENT for each in untyped_values(data, {}, {})
+            ]
+        kinds, words = {type(value).__name__ for value in values}, re.findall(r"\w+", str(error))
+        # A None that was not sent is the code's own doing.
+        is_vague = type(error) is TypeError and "NoneType" not in words
+        return bool(values) and (is_vague or not kinds.isdisjoint(words))
 
-    def _met_catch_all(self, error: BaseException) -> bool:
+    def _catch_all_of(self, error: BaseException) -> ast.ExceptHandler | None:
+        """Return the handler that stopped an exception, if that is a catch-all of the user's."""
         # A traceback grows as the exception rises, so its head is the frame that stopped it.
         head = error.__traceback__
         if head is None or not self._owns(head) or isinstance(error, StopIteration | GeneratorExit):
-            return False
-        key = (head.tb_frame.f_code, head.tb_lineno, type(error))
-        if key not in self._catches_all:
-            handlers = self._code.file(head.tb_frame.f_code.co_filename).handlers_at(head.tb_lineno)
-            clauses = (_caught_names(handler, head.tb_frame.f_globals) for handler in handlers)
+            return None
+        frame = head.tb_frame
+        key = (frame.f_code, head.tb_lineno, type(error))
+        if key not in self._handlers:
+            self._handlers[key] = None
             names = {kind.__name__ for kind in type(error).__mro__}
-            matched = next((clause & names for clause in clauses if clause & names), None)
-            self._catches_all[key] = matched is not None and matched <= _CATCH_ALL
-        return self._catches_all[key]
+            for handler in self._code.file(frame.f_code.co_filename).handlers_at(head.tb_lineno):
+                if matched := _caught_names(handler, frame.f_globals) & names:
+                    self._handlers[key] = handler if matched <= _CATCH_ALL else None
+                    break
+        return self._handlers[key]
 
     def _owns(self, entry: TracebackType) -> bool:
         return self._code.owns(entry.tb_frame.f_code.co_filename)

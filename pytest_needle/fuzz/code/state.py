@@ -10,7 +10,7 @@ from enum import Enum
 from types import BuiltinFunctionType, FunctionType, GenericAlias, UnionType
 from typing import Any
 
-from pytest_needle.fuzz.code.reach import Reach, code_objects, reach
+from pytest_needle.fuzz.code.reach import Reach, attributes, code_objects, reach
 from pytest_needle.fuzz.code.source import UserCode
 from pytest_needle.records import ToolUnderTest
 
@@ -18,6 +18,7 @@ _STORES = frozenset(
     dis.opmap[name]
     for name in ("STORE_SUBSCR", "DELETE_SUBSCR", "STORE_ATTR", "DELETE_ATTR", "STORE_GLOBAL", "STORE_DEREF")
 )
+_REBINDINGS = frozenset(dis.opmap[name] for name in ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR"))
 _CHANGES = re.compile(
     r"(append|add|pop|update|setdefault|remove|discard|insert|extend|clear|sort$|reverse$|rotate|subtract|move"
     r"|heap|next$|execute|commit|write|save|put|set|delete|dump$|mkdir|unlink|rename|close|acquire|\w+_update$)"
@@ -47,7 +48,8 @@ def groups(tools: Iterable[ToolUnderTest], code: UserCode) -> list[list[ToolUnde
         reached = reach(tool, code)
         touched[tool] = set(_state(tool, reached))
         if _may_change_something(reached):
-            changed |= touched[tool] - set(_only_read(reached))
+            changed |= {key for key in touched[tool] if type(key) is not str} - set(_only_read(reached))
+            changed.update(_rebound(reached))
 
     found: list[tuple[set[Hashable], set[ToolUnderTest]]] = []
     for tool, state in touched.items():
@@ -65,16 +67,30 @@ def _state(tool: ToolUnderTest, reached: Reach) -> Iterator[Hashable]:
     if tool.record:
         yield from (("injected", name) for name in tool.record.injected)
     if reached.names & _FILES:
-        yield "files"
-    rebound = {name for function in reached.functions for name in function.__code__.co_freevars}
+        yield ("files",)
     for name, value in reached.objects:
+        yield name  # It may be given another value.
         if issubclass(type(value), _PLAIN):
-            # A plain value is state only if some function gives its name another one.
-            if not name.isupper() or name in rebound or value is None or (type(value) is int and not value):
-                yield ("name", name)
+            continue
+        if _is_singleton(value):
+            yield id(value)
         elif not issubclass(type(value), _STATELESS_TYPES):
             package = str(type(value).__module__).partition(".")[0]
             yield from [id(value)] * (package not in _STATELESS_PACKAGES)
+
+
+def _rebound(reached: Reach) -> Iterator[str]:
+    for code in (part for function in reached.functions for part in code_objects(function.__code__)):
+        if not _REBINDINGS.isdisjoint(code.co_code[::2]):
+            for each in dis.get_instructions(code):
+                if each.opcode in _REBINDINGS and each.argval not in code.co_cellvars:
+                    yield each.argval
+
+
+def _is_singleton(value: object) -> bool:
+    """A cached function without parameters always hands out the same object."""
+    code = getattr(attributes(value).get("__wrapped__"), "__code__", None)
+    return type(value).__module__ == "functools" and code is not None and not code.co_argcount
 
 
 def _is_given_more_than_arguments(tool: ToolUnderTest, reached: Reach) -> bool:
@@ -84,7 +100,9 @@ def _is_given_more_than_arguments(tool: ToolUnderTest, reached: Reach) -> bool:
     code = reached.functions[0].__code__
     names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
     declared = tool.parameters.get("properties") if isinstance(tool.parameters, dict) else None
-    return not set(names) <= set(declared if isinstance(declared, dict) else ())
+    others = set(names).difference(declared if isinstance(declared, dict) else ())
+    source = _source_of(reached.functions[0]) if others else ""
+    return any(len(re.findall(rf"\b{name}\b", source)) != 1 for name in others)
 
 
 def _only_read(reached: Reach) -> Iterator[Hashable]:

@@ -19,6 +19,7 @@ from pytest_needle.records import ToolUnderTest
 
 _MOST_PER_NAME = 150
 _MOST_NAMES = 2000
+_MANY_FUNCTIONS = 25
 # How a constant of each role goes into a text that passes the test.
 _TEXT_SHAPES = {
     "prefix": ("{}1", "{}1234", "{}abc", "{}", "{}ABC123", "{}0"),
@@ -68,6 +69,11 @@ class Clues:
         if functions := self.lines.record(lines):
             self.usage.read(functions)
         return bool(functions)
+
+    @property
+    def are_vague(self) -> bool:
+        """In a lot of code, most of what meets a name is about something else of that name."""
+        return len(self.lines.functions) > _MANY_FUNCTIONS
 
     def use(self, name: str) -> Use:
         return self.usage.uses.get(name) or Use()

@@ -48,6 +48,7 @@ def values_in(text: str) -> list[Any]:
     found += [
         token for token in _TOKEN.findall(text) if not token.replace("-", "").isalpha() or token.isupper()
     ]
+    found = [value for value in found if value not in ("e.g", "i.e")]
     filled = [_PLACEHOLDER.sub(_fill, value) for value in found]
     numbers = [
         json.loads(n) if not re.match(r"-?0\d", n) else int(n.split(".")[0]) for n in _NUMBER.findall(text)
@@ -82,7 +83,7 @@ def _listed(clauses: re.Pattern[str], text: str) -> list[str]:
     members = (
         member.strip(" .'\"`[](){}") for clause in clauses.findall(text) for member in _BETWEEN.split(clause)
     )
-    return [member for member in members if 0 < len(member) <= 60]
+    return [member for member in members if 0 < len(member) <= 60 and not re.search("['\"`]", member)]
 
 
 def _as_strftime(layout: str) -> str:

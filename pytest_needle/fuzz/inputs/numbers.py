@@ -13,7 +13,24 @@ from pytest_needle.fuzz.hints.prose import values_in
 from pytest_needle.fuzz.inputs.slot import Candidates, Slot, interleaved, pick
 
 _USUAL = (1, 2, 3, 10, 5, 100, 2.5, 0.5, 25, 4, 7, 60)
-_AWKWARD = (0, -1, 0.1, 1000, -2, -0.5, 12, 0.001, -100, 255, 256, 10_000, 1_000_000, 10**9, -(10**9))
+_AWKWARD = (
+    0,
+    -1,
+    0.1,
+    1000,
+    -2,
+    -0.5,
+    12,
+    0.001,
+    -100,
+    255,
+    256,
+    10_000,
+    1_000_000,
+    10**9,
+    -(10**9),
+    1_700_000_000_000,
+)
 _ABSURD = (2**63, 1e308, -1e308, 5e-324)
 _BOUNDS = ("minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum")
 _LONGEST_LISTED_RANGE = 130

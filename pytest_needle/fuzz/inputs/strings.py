@@ -71,7 +71,8 @@ class StringSlot(Slot):
         meanings = self._meanings
         is_constrained = "pattern" in schema or "format" in schema
         self._add(found.named, values_in(self.description)[:25])
-        self.refresh()
+        if not clues.are_vague:
+            self.refresh()
         self._add(found.usual, interleaved(meaning.ordinary for meaning in meanings))
         self._add(found.usual, [*_USUAL, *(self.tree.pool(schema) if is_constrained else ())])
         self._add(found.usual, self.tree.prose_values)
@@ -80,6 +81,9 @@ class StringSlot(Slot):
         self._add(found.awkward, [*awkward[:4], *("a" * n for n in limits if n <= 10_000), *awkward[4:]])
         loose = [text for text in clues.usage.constants if type(text) is str and len(text) <= 30]
         self._add(found.awkward, [*loose[:30], *self.tree.pool(schema)])
+        if clues.are_vague:
+            self._add(found.usual, clues.values(self.name)[:12])
+            self.refresh()
         if is_constrained:  # The schema itself picks out the meanings that fit.
             self._add(found.awkward, (v for m in all_meanings() for v in (*m.ordinary, *m.awkward)))
 
@@ -92,7 +96,10 @@ class StringSlot(Slot):
         shaped = (
             shape.format(word) for meaning in self._meanings for shape in meaning.shapes for word in words
         )
-        self._add(named, interleaved([clues.values(self.name), matching, clues.texts(self.name), shaped]))
+        found = interleaved([clues.values(self.name), matching, clues.texts(self.name), shaped])
+        self._add(
+            self.candidates.awkward if clues.are_vague else named, found[: 60 if clues.are_vague else None]
+        )
         self.__dict__.pop("_pieces", None)
 
     def hear(self, values: Iterable[Any]) -> None:
@@ -104,7 +111,7 @@ class StringSlot(Slot):
 
     @cached_property
     def _meanings(self) -> list[Meaning]:
-        calls = self.tree.clues.use(self.name).calls
+        calls = set() if self.tree.clues.are_vague else self.tree.clues.use(self.name).calls
         return meanings_of(self.name, str(self.schema.get("format", "")), self.description, calls)
 
     @cached_property

@@ -9,7 +9,7 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from needle.inspection import Schema, read_docstring, resolve, subschema, validator, walk
+from needle.inspection import Schema, read_docstring, resolve, subschema, validator
 from pytest_needle.fuzz.hints.clues import Clues
 from pytest_needle.fuzz.hints.prose import values_in
 from pytest_needle.fuzz.inputs.containers import ArraySlot, ObjectSlot
@@ -163,16 +163,7 @@ class Tree:
 
     def _alone(self, node: Schema) -> Schema:
         """Return a node as a schema of its own, without the annotations that make equal ones differ."""
-        is_flat = "$ref" not in node and not any(isinstance(held, dict | list) for held in node.values())
-        has_references = not is_flat and any("$ref" in part for _, part in walk(node))
-        is_bound = has_references or "$schema" in self._schema
-        return (
-            node
-            if node is self._schema
-            else subschema(_bare(node), self._schema)
-            if is_bound
-            else _bare(node)
-        )
+        return node if node is self._schema else subschema(_bare(node), self._schema)
 
     def _resolved(self, schema: Schema | bool) -> Schema:
         """Look through references and through an `allOf` of one."""

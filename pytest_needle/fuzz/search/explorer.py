@@ -27,6 +27,7 @@ _MOST_RETURNED_ERRORS = 12
 _HEARINGS = 4
 _MOST_RETRIES = 12
 _SLOW = 0.2
+_LARGE_CALL = 25
 
 
 class Explorer:
@@ -39,6 +40,7 @@ class Explorer:
         pools: Pools,
     ) -> None:
         """`given` holds the only values to send, by parameter name."""
+        self.schema = schema
         self.clues = Clues(tool, code)
         self.tree = Tree(tool, schema, self.clues, given, pools)
         self.given = given
@@ -52,6 +54,7 @@ class Explorer:
         self._openings: Iterator[Arguments] = self._opening_moves(schema)
         self._retries: deque[Arguments] = deque(maxlen=_MOST_RETRIES)
         """Refused calls, changed as their refusals advise. The last is the most promising."""
+        self._retried: set[str] = set()
         self._leads = Leads(self.tree)
         self._endings: Counter[object] = Counter()
         self._picky: set[str] = set()
@@ -72,7 +75,8 @@ class Explorer:
         values += [-old] if type(old := get(failing, path)) in (int, float) else []
         varied = [put(failing, path, value) for value in values]
         self._openings = chain(varied, [lead.arguments for lead in other._leads.all], self._openings)
-        self.caution = other.caution
+        if other.caution.allows(failing):
+            self.caution = other.caution
 
     def propose(self, repeated: Arguments | None = None) -> Arguments | None:
         """Return valid arguments, not always new ones, or None if this attempt came to nothing.
@@ -94,9 +98,16 @@ class Explorer:
 
     def _opening_moves(self, schema: Schema) -> Iterator[Arguments]:
         root = self.tree.root
-        for rank, stride in ((0, 0), (0, 1), (1, 0), (1, 1), (2, 0), (3, 0)):
-            yield root.build(rank, is_full=False, stride=stride)
-            yield root.build(rank, is_full=True, stride=stride)
+        for is_full in (False, True):
+            for rank, stride in ((0, 0), (0, 1), (1, 0), (1, 1), (2, 0), (3, 0)):
+                call = root.build(rank, is_full=is_full, stride=stride)
+                # A call with dozens of guesses in it is no way past a check.
+                if (
+                    self.successes
+                    or not is_full
+                    or next(islice(places(call), _LARGE_CALL, None), None) is None
+                ):
+                    yield call
         if not self.given:
             drawn = self.tree.pool(schema)[: 3 if self.accepts(root.build(0, is_full=False)) else None]
             yield from (dict(sorted(call.items())) for call in drawn if type(call) is dict)
@@ -171,28 +182,44 @@ class Explorer:
         advice = Advice()
         if outcome.kind in ("refused", "returned_error"):
             advice = advice_in(outcome.text, sent, self.tree.root.schema.get("properties", ()))
-            self._picky |= advice.quoted
-            self._follow(advice, arguments, is_new)
+            self._follow(advice, arguments)
+            if is_new or (not self.successes and outcome.text not in self._retried and advice.quoted):
+                self._retried.add(outcome.text)
+                self._retry(advice, arguments)
         if is_new and not outcome.ended_worker:
             lines = tuple(map(self.clues.lines.statement, (*new_lines, *outcome.stopped_at)))
-            settled = frozenset(self._picky - advice.quoted)
+            settled = frozenset(self._picky.difference(name for name, _ in advice.quoted))
             self._leads.add(Lead(arguments, outcome.kind == "ok", lines, advice.blamed, settled))
 
-    def _follow(self, advice: Advice, arguments: Arguments, is_new: bool) -> None:
+    def _follow(self, advice: Advice, arguments: Arguments) -> None:
+        blamed = advice.blamed
+        self._picky.update(name for name, _ in advice.quoted)
         for slot in list(self.tree.filled):
-            if slot.name in advice.blamed or not advice.blamed:
-                slot.hear(advice.values)
+            if slot.name in blamed or not blamed:
+                slot.hear((*advice.values, *advice.borrowed))
         if advice.is_taken and self.successes:
             names = [n for n, value in arguments.items() if type(value) in (str, int) and n not in self.given]
-            self.used_up = sorted({*self.used_up, *([n for n in names if n in advice.blamed] or names[:1])})
-        if is_new or not self.successes:
-            # Do as a model would: take the refusal at its word, or leave out what it complains of.
-            places_blamed = (
-                p for p in self.tree.root.positions(arguments, (), False) if p.slot.name in advice.blamed
+            self.used_up = sorted({*self.used_up, *([n for n in names if n in blamed] or names[:1])})
+
+    def _retry(self, advice: Advice, arguments: Arguments) -> None:
+        """Do as a model would: take the refusal at its word, add what it misses, drop what it faults."""
+        here = [(each, get(arguments, each.path)) for each in self.tree.root.positions(arguments, (), False)]
+        culprits = [(each, value) for each, value in here if (each.slot.name, value) in advice.quoted]
+        # Where it quotes a value, the names that it uses tell which of several equal values is meant.
+        culprits.sort(key=lambda pair: (pair[0].slot.name not in advice.named, pair[0].is_optional))
+        missing = [(each, value) for each, value in here if each.slot.name in advice.named]
+        retries = []
+        for (path, slot, is_optional), old in (culprits or missing)[:4]:
+            twins = [each.path for each, value in culprits if (each.slot.name, value) == (slot.name, old)]
+            values = [*islice(filter(slot.accepts, advice.values), 2)]
+            values += [slot.guess(0)] if old is ABSENT else [ABSENT] * is_optional
+            retries.append(
+                [_put_all(arguments, [path] if new is ABSENT else twins or [path], new) for new in values]
             )
-            retries = [
-                [put(arguments, path, value) for value in values]
-                for path, slot, is_optional in islice(places_blamed, 6)
-                for values in [[*islice(filter(slot.accepts, advice.values), 2), *[ABSENT] * is_optional]]
-            ]
-            self._retries.extend(reversed(interleaved(retries)))
+        self._retries.extend(reversed(interleaved(retries)))
+
+
+def _put_all(arguments: Arguments, paths: list[DataPath], value: Any) -> Arguments:
+    for path in paths:
+        arguments = put(arguments, path, value)
+    return arguments

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from bisect import bisect
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import accumulate, islice
 from random import Random
 from typing import Any
 
 from pytest_needle.fuzz.code.source import Line
-from pytest_needle.fuzz.inputs.data import ABSENT, DataPath, get, is_absurd, put
+from pytest_needle.fuzz.inputs.data import ABSENT, DataPath, get, is_absurd, places, put
 from pytest_needle.fuzz.inputs.numbers import NumberSlot
 from pytest_needle.fuzz.inputs.relations import Tie, ties_in
 from pytest_needle.fuzz.inputs.slot import Position
@@ -47,6 +48,14 @@ class Lead:
     ties: list[Tie] = field(default_factory=list)
     lanes: list[_Lane] = field(default_factory=list)
     open_lanes: list[_Lane] = field(default_factory=list)
+
+    @cached_property
+    def size(self) -> int:
+        return sum(1 for _ in places(self.arguments))
+
+    @cached_property
+    def is_absurd(self) -> bool:
+        return is_absurd(self.arguments)
 
     def reopen(self) -> None:
         self.open_lanes = [
@@ -103,7 +112,9 @@ class Leads:
                 worth = 1.5 if lead.is_accepted else 1 + 6 * 0.6**age * is_stuck
             else:
                 worth = 1.0 if lead.is_accepted else 0.08
-            weights.append(worth * (0.2 if is_absurd(lead.arguments) else 1) / (1 + lead.tries / 100) ** 0.7)
+            if is_stuck:  # Every value in a call is one more thing to be refused for.
+                worth /= 1 + lead.size / 8
+            weights.append(worth * (0.2 if lead.is_absurd else 1) / (1 + lead.tries / 100) ** 0.7)
             if not lead.open_lanes or lead.tries < 200:
                 lead.reopen()  # The lists of candidates grow.
         self._weights = list(accumulate(reversed(weights)))

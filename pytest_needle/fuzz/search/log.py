@@ -35,6 +35,7 @@ class Log:
     attempts: Counter[Attempt] = field(default_factory=Counter)
     deaths: Counter[object] = field(default_factory=Counter)
     """How many calls each hang or death has cost."""
+    waited: str | None = None
     blocked_at: tuple[Line, ...] = ()
     _refusals: Counter[object] = field(default_factory=Counter)
     _refusal_texts: dict[object, str] = field(default_factory=dict)

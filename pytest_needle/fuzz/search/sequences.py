@@ -118,7 +118,7 @@ class Sequences:
 
     def _prepare_for(self, focus: int) -> None:
         """Get a tool or two to succeed, and hand what they made to the tool that has not yet."""
-        for helper in self._kin_of(focus, pick(self._rng, (1, 1, 2)), 3 * len(self._active)):
+        for helper in self._kin_of(focus, pick(self._rng, (1, 2, 2, 3)), 3 * len(self._active)):
             has_worked = bool(self._hunts[helper].explorer.successes)
             for _ in range(0 if helper == focus else 3 if has_worked else _TRIES_TO_SUCCEED):
                 if self._call(helper, None, is_plain=has_worked)[0] is not None:

@@ -103,6 +103,7 @@ class Solo:
         self.has_succeeded = self.has_succeeded or any(each and each.kind == "ok" for each in outcomes)
         del self._waiting[: len(outcomes)]
         if outcome is None or outcome.ended_worker:
+            log.waited = self._runner.waited
             self._history = []
             explorer.caution.avoid(arguments, explorer.successes)
             for calls in (self._waiting, self._ahead):

@@ -15,7 +15,7 @@ from pytest_needle.fuzz.search.budget import Budget
 from pytest_needle.fuzz.search.hunt import Hunt, start_hunt
 from pytest_needle.fuzz.search.solo import Solo
 from pytest_needle.fuzz.subject import Surroundings
-from pytest_needle.fuzz.verdict.confirming import Case, Confirmer
+from pytest_needle.fuzz.verdict.confirming import Case, Confirmer, is_same
 from pytest_needle.fuzz.verdict.remedies import remedy
 from pytest_needle.fuzz.verdict.writing import location, write_up
 from pytest_needle.records import Finding, ToolUnderTest
@@ -91,19 +91,12 @@ def _remedy(case: Case, hunt: Hunt, surroundings: Surroundings, pools: Pools) ->
         budget = Budget(replace(subject.options, calls=calls, time=_REMEDY_SECONDS), subject.timeout / 3)
 
         def recurs() -> bool:
-            return key in trial.log.sightings and not trial.log.sightings[key].is_absurd
+            sightings = trial.log.sightings.values()
+            return any(is_same(case.fault, each.fault) and not each.is_absurd for each in sightings)
 
         with Runner([subject], surroundings, is_sequence=False) as runner:
             Solo(trial, runner, budget).run(recurs)
         return bool(trial.log.counts["ok"]) and not recurs()
 
     failing = hunt.log.sightings[key].inputs if key in hunt.log.sightings else []
-    clues = hunt.explorer.clues
-    return remedy(
-        subject.tool.accepted_schema,
-        smallest,
-        failing,
-        hunt.explorer.successes,
-        lambda n: clues.use(n).calls,
-        is_gone_under,
-    )
+    return remedy(smallest, failing, hunt.explorer, is_gone_under)

@@ -73,7 +73,7 @@ class Confirmer:
             self._runner.restart()
         history = replay(self._runner, steps, timeout)
         faults = history[-1].outcome.faults if len(history) == len(steps) else ()
-        if (shown := next((other for other in faults if _is_same(fault, other)), None)) is None:
+        if (shown := next((other for other in faults if is_same(fault, other)), None)) is None:
             return None
         made = [step._replace(arguments=unpack(m.packed)) for step, m in zip(steps, history, strict=True)]
         return Case(shown, made, self._runner.subjects)
@@ -160,7 +160,7 @@ def _links(steps: list[Step]) -> int:
     return sum(len(step.links) for step in steps)
 
 
-def _is_same(fault: Fault | None, other: Fault) -> bool:
+def is_same(fault: Fault | None, other: Fault) -> bool:
     if fault is None:
         return RULES[other.rule][0] == "error"
     # Runaway work ends as a hang or out of memory, whichever limit it meets first.

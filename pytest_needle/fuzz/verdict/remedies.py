@@ -3,16 +3,34 @@
 from __future__ import annotations
 
 import copy
+import json
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from needle.inspection import Schema, format_path, validator
-from pytest_needle.fuzz.inputs.data import DataPath, get, places
+from pytest_needle.fuzz.code.usage import Use
+from pytest_needle.fuzz.inputs.data import DataPath, get, name_at, places
+from pytest_needle.fuzz.search.explorer import Explorer
 from pytest_needle.records import Arguments
 
 _MOST_TRIALS = 3
 # Past this a bound is no advice: the calls just under it are as bad in other ways.
 _LARGEST_LIMIT = 10**7
+_MOST_CHOICES = 6
+_KEYWORDS = {
+    "ge": "minimum",
+    "gt": "exclusiveMinimum",
+    "le": "maximum",
+    "lt": "exclusiveMaximum",
+    "min_length": "minLength",
+    "max_length": "maxLength",
+    "min_items": "minItems",
+    "max_items": "maxItems",
+    "unique_items": "uniqueItems",
+    "min_properties": "minProperties",
+}
+# The class that a text is parsed with shows which type it should have had.
+_FORMATS = {"date": "date", "datetime": "date-time", "UUID": "uuid"}
 
 
 class Constraint(NamedTuple):
@@ -20,92 +38,84 @@ class Constraint(NamedTuple):
     keywords: Schema
 
 
-# Weakest first: the first that works takes away the fewest good calls.
-_CONSTRAINTS: dict[type, list[Constraint]] = {
-    int: [Constraint("Field(ge=0)", {"minimum": 0}), Constraint("Field(ge=1)", {"minimum": 1})],
-    float: [Constraint("Field(ge=0)", {"minimum": 0}), Constraint("Field(gt=0)", {"exclusiveMinimum": 0})],
-    str: [Constraint("Field(min_length=1)", {"minLength": 1})],
-    list: [
-        Constraint("Field(min_items=1)", {"minItems": 1}),
-        Constraint("Field(min_items=2)", {"minItems": 2}),
-        Constraint("Field(unique_items=True)", {"uniqueItems": True}),
-    ],
-    dict: [Constraint("Field(min_properties=1)", {"minProperties": 1})],
-}
-# The function that a text is parsed with shows which type it should have had.
-_TYPES = {
-    "fromisoformat": [
-        Constraint("the type `date`", {"format": "date"}),
-        Constraint("the type `datetime`", {"format": "date-time"}),
-    ],
-    "strptime": [Constraint("the type `date`", {"format": "date"})],
-    "UUID": [Constraint("the type `UUID`", {"format": "uuid"})],
-}
-
-
 def remedy(
-    schema: Schema,
     smallest: Arguments,
     failing: Sequence[Arguments],
-    successes: Sequence[Arguments],
-    calls_on: Callable[[str], set[str]],
+    explorer: Explorer,
     is_gone_under: Callable[[Schema, DataPath], bool],
 ) -> str | None:
     """Return advice, if one constraint refuses every failing input and fuzzing finds no other."""
-    trials = 0
+    schema, trials = explorer.schema, 0
     for path, value in places(smallest):
-        for constraint in _constraints(path, value, schema, successes, calls_on):
-            if (narrowed := _narrowed(schema, path, constraint.keywords)) is None:
-                break
+        node = next(_nodes_at(schema, path), None)
+        is_real = node is not None and "number" in str(node.get("type", node.get("anyOf")))
+        good = [get(arguments, path) for arguments in explorer.successes]
+        use = explorer.clues.use(name_at(path))
+        for constraint in _constraints(value, good, use, is_real) if node is not None else ():
+            narrowed = copy.deepcopy(schema)
+            for each in list(_nodes_at(narrowed, path)):
+                each.update(constraint.keywords)
             if any(map(validator(narrowed).is_valid, [smallest, *failing])):
                 continue
             if is_gone_under(narrowed, path):
-                place = format_path(path).replace("[0]", "[*]")
-                advice = f"give `{place}` {constraint.spelling}"
+                advice = f"give `{format_path(path).replace('[0]', '[*]')}` {constraint.spelling}"
                 return f"{advice}: fuzzing with that constraint no longer finds this fault"
             if (trials := trials + 1) == _MOST_TRIALS:
                 return None
     return None
 
 
-def _constraints(
-    path: DataPath,
-    value: Any,
-    schema: Schema,
-    successes: Sequence[Arguments],
-    calls_on: Callable[[str], set[str]],
-) -> Iterator[Constraint]:
-    node = next(_nodes_at(schema, path), {})
-    is_real = type(value) is int and "number" in str(node.get("type", node.get("anyOf")))
-    yield from _CONSTRAINTS.get(float if is_real else type(value), ())
-    if type(value) is str and "format" not in node:
-        yield from (typed for call in sorted(calls_on(str(path[-1]))) for typed in _TYPES.get(call, ()))
-    if type(value) in (int, float) and 0 < value <= _LARGEST_LIMIT:
-        if is_real or type(value) is float:
-            upper = Constraint(f"lt={value}", {"exclusiveMaximum": value})
-        else:
-            limit = value - 1 if value <= 1000 else 10 ** (len(str(value - 1)) - 1)
-            upper = Constraint(f"le={limit}", {"maximum": limit})
-        # A bound is no remedy for a fault at one value, with good calls beyond it.
-        beyond = (get(arguments, path) for arguments in successes)
-        if not any(type(other) in (int, float) and other > value for other in beyond):
-            yield Constraint(f"Field({upper.spelling})", upper.keywords)
-            yield Constraint(f"Field(ge=0, {upper.spelling})", {"minimum": 0, **upper.keywords})
+def _constraints(value: Any, good: list[Any], use: Use, is_real: bool) -> Iterator[Constraint]:
+    """Yield the weakest first: it takes away the fewest good calls. `good` has the values that succeeded."""
+    if type(value) in (int, float):
+        yield from _bounds(value, [other for other in good if type(other) in (int, float)], is_real)
+    elif type(value) in (str, list):
+        unit = "length" if type(value) is str else "items"
+        sizes = [len(other) for other in good if type(other) is type(value)]
+        least = min(sizes, default=1)
+        yield from (_field(**{f"min_{unit}": size}) for size in dict.fromkeys((1, least)) if 0 < size <= 3)
+        if sizes and max(sizes) < len(value):
+            yield _field(**{f"max_{unit}": len(value) - 1})
+    elif type(value) is dict:
+        yield _field(min_properties=1)
+    if type(value) is list and len(value) <= 3:
+        yield _field(unique_items=True)
+    if type(value) is str:
+        yield from _types(use, sorted({other for other in good if type(other) is str}))
+
+
+def _bounds(value: float, good: list[float], is_real: bool) -> Iterator[Constraint]:
+    yield _field(ge=0)
+    yield _field(gt=0) if is_real else _field(ge=1)
+    # An upper bound is no remedy for a fault at one value, with good calls beyond it.
+    if 0 < value <= _LARGEST_LIMIT and all(other <= value for other in good):
+        whole = value - 1 if value <= 1000 else 10 ** (len(str(int(value) - 1)) - 1)
+        upper = {"lt": value} if is_real else {"le": whole}
+        yield _field(**upper)
+        yield _field(ge=0, **upper)
+    if good and not is_real and max(good) - min(good) + 1 == len(set(good)) > 1:
+        yield _field(ge=min(good), le=max(good))
+
+
+def _types(use: Use, good: list[str]) -> Iterator[Constraint]:
+    beside = {label for _, label in use.related}
+    # The type would read a small `t` or `z`, which the tool's own parsing does not.
+    for name in [name for name in _FORMATS if name in beside] + ["date"] * ("strptime" in use.calls):
+        yield Constraint(f"the type `{name}`", {"format": _FORMATS[name], "pattern": "^[^tz]*$"})
+    if 1 < len(good) <= _MOST_CHOICES and set(good) <= {constant for _, constant in use.constants}:
+        yield Constraint(f"the type `Literal{json.dumps(good, ensure_ascii=False)}`", {"enum": good})
+
+
+def _field(**keywords: Any) -> Constraint:
+    spelling = ", ".join(f"{name}={value}" for name, value in keywords.items())
+    return Constraint(f"Field({spelling})", {_KEYWORDS[name]: value for name, value in keywords.items()})
 
 
 def _nodes_at(node: Schema, path: DataPath) -> Iterator[Schema]:
     if not path:
         yield node
         return
-    for arm in (node, *node.get("anyOf", ())):
+    for arm in (node, *(arm for arm in node.get("anyOf", ()) if isinstance(arm, dict))):
         child = arm.get("items") if type(path[0]) is int else arm.get("properties", {}).get(path[0])
         if isinstance(child, dict):
             yield from _nodes_at(child, path[1:])
-
-
-def _narrowed(schema: Schema, path: DataPath, keywords: Schema) -> Schema | None:
-    narrowed = copy.deepcopy(schema)
-    nodes = list(_nodes_at(narrowed, path))
-    for node in nodes:
-        node.update(keywords)
-    return narrowed if nodes else None

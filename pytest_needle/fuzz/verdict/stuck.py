@@ -43,7 +43,10 @@ def never_succeeded(tool: ToolUnderTest, log: Log, lines: LineMap) -> Finding:
             _name_to_mock(log.blocked_at, lines),
         )
     if not total:
-        return not_exercised(tool, "no call was made or finished", _values_to_paste(tool, ""))
+        if log.waited:
+            fix = "mock what it waits for; threads from before the fork do not run in the worker"
+            return not_exercised(tool, f"no call finished: it {log.waited}", fix)
+        return not_exercised(tool, "no valid call could be made up", _values_to_paste(tool, ""))
     refusal = log.commonest_refusal()
     if refusal is None:
         return not_exercised(tool, f"all {total} calls failed, in ways that are ignored or only warnings")

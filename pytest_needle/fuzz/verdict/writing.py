@@ -6,7 +6,9 @@ import hashlib
 import inspect
 import keyword
 import os
+import re
 import sys
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +24,7 @@ _FIXES = {
     "crash": "handle this input, or refuse it with a `raise` of your own; "
     "if this exception is a refusal, name it in `raises`",
     "hang": "bound the work; if the tool is only slow, raise its `timeout`",
-    "died": "raise an exception in place of exiting, and bound the work; `memory` sets the limit",
+    "died": "a tool should refuse with an exception, and bound what it builds; `memory` sets the limit",
     "bad-result": "return only what the annotation or output schema allows",
     "swallowed": "catch only the exceptions that you expect",
     "hidden-constraint": "state the constraint in the schema or in the parameter's description",
@@ -49,7 +51,7 @@ def write_up(case: Case, root: Path, remedy: str | None = None) -> Finding:
     elif case.is_absurd and severity == "error":
         severity, message = "warning", f"{message} (only with an absurd input)"
     place = fault.frames[-1] if fault.frames else _definition_place(tools[-1])
-    lines = [(name, text_of((file, line))) for file, line, name in fault.frames[-1:]]
+    lines = list(map(_lasting_name, fault.frames[-1:]))
     identity = fault.variant or (fault.exception, lines)
     return Finding(
         check="fuzz",
@@ -65,6 +67,17 @@ def write_up(case: Case, root: Path, remedy: str | None = None) -> Finding:
         traceback="\n".join(_frame_text(frame, root) for frame in fault.frames) or None,
         fingerprint=hashlib.sha256(ascii(identity).encode()).hexdigest()[:16],
     )
+
+
+def _lasting_name(frame: Frame) -> tuple[str, str, int]:
+    """Name a line in a way that moving or reformatting it does not change."""
+    file, line, function = frame
+
+    def bare(number: int) -> str:
+        return re.sub(r"\s+|#.*", "", text_of((file, number))).replace("'", '"')
+
+    above = takewhile(lambda text: f"def{function}(" not in text, map(bare, range(line - 1, 0, -1)))
+    return function, bare(line), sum(text == bare(line) for text in above)
 
 
 def _how_to_refuse(tool: ToolUnderTest) -> str:

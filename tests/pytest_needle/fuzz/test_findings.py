@@ -46,13 +46,21 @@ def test_each_distinct_fault_is_reported_with_its_smallest_input(fuzz):
 
 def test_a_constraint_is_suggested_only_where_it_removes_the_fault(fuzz):
     run = fuzz("""
-        from datetime import date
+        from datetime import date, datetime
         @tool
         def first(items: list[int]): return items[0]
         @tool
         def initial(name: str): return name[0]
         @tool
         def year(day: str): return date.fromisoformat(day).year
+        @tool
+        def hour(at: str): return datetime.fromisoformat(at).hour
+        @tool
+        def factor(unit: str): return {"m": 1, "km": 1000}[unit]
+        @tool
+        def month(number: int): return date(2024, number, 1).month
+        @tool
+        def few(items: list[int]): return items[0].x if len(items) > 50 else 0
         @tool
         def letter(index: int): return "abc"[index]
         @tool
@@ -64,12 +72,16 @@ def test_a_constraint_is_suggested_only_where_it_removes_the_fault(fuzz):
     """)
     advice = {
         name: run.findings(name)[0]["fix"].partition(":")[0]
-        for name in ("first", "initial", "year", "letter")
+        for name in ("first", "initial", "year", "letter", "hour", "factor", "month", "few")
     }
     assert advice == {
         "first": "give `items` Field(min_items=1)",
         "initial": "give `name` Field(min_length=1)",
         "letter": "give `index` Field(ge=0, le=2)",
+        "hour": "give `at` the type `datetime`",
+        "factor": 'give `unit` the type `Literal["km", "m"]`',
+        "month": "give `number` Field(ge=1, le=12)",
+        "few": "give `items` Field(max_items=50)",
         "year": "give `day` the type `date`",
     }
     assert [name for name in ("first_word", "show", "hole") if "Field" in run.findings(name)[0]["fix"]] == []
@@ -128,7 +140,11 @@ def test_known_findings_pass_survive_edits_and_are_pointed_out_once_fixed(pytest
     [file] = (pytester.path / "__needle__" / "known").iterdir()
     assert json.loads(file.read_bytes())["version"] == 1
 
-    moved = fuzz("\n\n" + PAGING, "--cache-clear", "--needle-calls=1")
+    moved = fuzz(
+        "\n\n" + PAGING.replace(" // per_page)", "//per_page)  # Rounds up."),
+        "--cache-clear",
+        "--needle-calls=1",
+    )
     assert (moved.result.ret, moved.findings("page_count")) == (0, [])
     assert "1 known finding" in moved.text
 
@@ -139,6 +155,14 @@ def test_known_findings_pass_survive_edits_and_are_pointed_out_once_fixed(pytest
     assert "fixed: shop.page_count: ZeroDivisionError" in fuzz(mended).text
     fuzz(mended, "--needle-accept")
     assert not file.exists()
+
+
+def test_the_known_findings_of_a_vanished_tool_are_pointed_out(pytester, fuzz):
+    fuzz(PAGING, "--needle-accept")
+    renamed = PAGING.replace("page_count", "pages")
+    assert "fixed: shop.page_count: the tool is gone" in fuzz(renamed, "-m", "needle_snapshot").text
+    fuzz(renamed, "-m", "needle_snapshot", "--needle-accept")
+    assert list((pytester.path / "__needle__" / "known").iterdir()) == []
 
 
 @pytest.mark.parametrize("content", ["<<<<<<< ours\n{}", '{"version": 1, "findings": 3}', '{"version": 99}'])

@@ -83,6 +83,26 @@ def test_uses_what_a_refusal_suggests(fuzz):
     assert run.tool("paint")["calls"]["ok"] == 1
 
 
+def test_follows_a_chain_of_refusals_in_few_calls(fuzz):
+    run = fuzz(
+        """
+        import codecs
+        def need(kind, value, allowed):
+            if value != codecs.encode(allowed, "rot13"):
+                raise ToolError(f"No {kind} {value!r}. Available: {codecs.encode(allowed, 'rot13')!r}.")
+        @tool
+        def chart(sheet: str, table: str, column: str, anchor: str | None = None):
+            need("sheet", sheet, "Cyna")
+            need("table", table, "Fnyrf")
+            need("column", column, "Gbgny")
+            if anchor is None:
+                raise ToolError("Give an anchor.")
+    """,
+        "--needle-calls=25",
+    )
+    assert run.tool("chart")["calls"]["ok"] > 0
+
+
 def test_a_name_that_must_be_unique_does_not_end_the_search(fuzz):
     run = fuzz(
         """

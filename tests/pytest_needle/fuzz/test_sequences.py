@@ -94,6 +94,30 @@ def test_a_database_is_state_and_a_long_run_of_calls_is_made_plain(fuzz):
     assert len(run.findings("push", "error")[0]["calls"]) == 101
 
 
+def test_a_rebound_global_and_a_cached_singleton_are_state(fuzz):
+    run = fuzz(
+        """
+        import functools
+        UNIT = "m"
+        @tool
+        def set_unit(unit: str):
+            global UNIT
+            UNIT = unit
+        @tool
+        def factor(): return {"m": 1}[UNIT]
+        @functools.cache
+        def stock(): return [1]
+        @tool
+        def clear(): stock().clear()
+        @tool
+        def peek(): return stock()[0]
+    """,
+        "-k",
+        "sequences",
+    )
+    assert [run.findings(name)[0]["exception"] for name in ("factor", "peek")] == ["KeyError", "IndexError"]
+
+
 def test_state_is_shared_across_modules_but_not_by_tools_without_any(pytester, run_needle):
     pytester.makepyfile(
         **{

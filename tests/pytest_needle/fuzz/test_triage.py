@@ -47,6 +47,11 @@ ENDINGS = {
     "bug_under_bare_except": ("try: len(1)\nexcept: return {'error': 'no'}", "failed", CRASH),
     "other_swallowed": ("try: int('a')\nexcept Exception: return 'Error: no'", "returned_error", SWALLOWED),
     "bug_with_fallback": ("try: None.x\nexcept Exception: pass", "ok", SWALLOWED),
+    "bug_recovered_from": (
+        "try: None.x\nexcept Exception: pass\nreturn 'Error: no'",
+        "returned_error",
+        SWALLOWED,
+    ),
     "subclass_of_a_bug": ("try: frozen.a = 2\nexcept Exception: raise ToolError('no')", "refused", SWALLOWED),
     "refusal_in_catch_all": (
         "try: raise TypeError('no')\nexcept Exception: return 'Error: no'",
@@ -137,6 +142,7 @@ def test_a_fault_that_needs_an_absurd_input_is_a_warning(fuzz):
 
 def test_a_catch_all_may_check_types_that_the_schema_leaves_open(fuzz):
     run = fuzz("""
+        import json
         @tool
         def total(rows: list[dict]):
             try:
@@ -144,13 +150,19 @@ def test_a_catch_all_may_check_types_that_the_schema_leaves_open(fuzz):
             except Exception as error:
                 return {"error": str(error)}
         @tool
+        def read(text: str):
+            try:
+                return int(json.loads(text)["n"])
+            except Exception:
+                return {"error": "expected an object with a number n"}
+        @tool
         def names(rows: list[dict]):
             try:
                 return [row.get("name", "").upper() and row.get("title").upper() for row in rows]
             except Exception as error:
                 return {"error": str(error)}
     """)
-    assert run.verdicts("total") == SWALLOWED
+    assert run.verdicts("total") == run.verdicts("read") == SWALLOWED
     assert ["'NoneType' object" in finding["message"] for finding in run.findings("names", "error")] == [True]
 
 
