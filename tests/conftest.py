@@ -23,6 +23,16 @@ def corpus():
     return read
 
 
+@pytest.fixture(scope="session", autouse=True)
+def plugin_imported():
+    """pytester forgets what an inner run imports, and all this is slow to import again."""
+    import pytest_needle.collection.hooks
+    import pytest_needle.fuzz.fuzzer
+    import pytest_needle.isolation
+
+    pytest_needle.isolation.enforcement()
+
+
 class Outcome:
     """What one run of the plugin printed and reported."""
 
@@ -45,10 +55,6 @@ class Outcome:
 @pytest.fixture
 def run_needle(pytester, monkeypatch):
     """Run pytest on the scratch project, with a JSON report."""
-    # pytester forgets what an inner run imports, and these are slow to import again.
-    import pytest_needle.collection.hooks
-    import pytest_needle.fuzz.fuzzer  # noqa: F401
-
     monkeypatch.setenv("COLUMNS", "80")
 
     def run(*arguments, subprocess=False):

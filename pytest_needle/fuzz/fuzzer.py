@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -32,6 +33,7 @@ Calls = list[dict[str, Any]]
 
 # The shares of its budget at which a tool with no success gets help from others, and goes on alone again.
 _HELP_FROM, _HELP_UNTIL = 0.3, 0.6
+_HELP_FOR_FEW_INPUTS = 150
 _SEQUENCE_SHARE = 0.5
 _MOST_NEIGHBOURS = 12
 _PROGRESS_SECONDS = 2.0
@@ -44,12 +46,13 @@ class Fuzzer:
         self,
         options: dict[ToolUnderTest, ToolOptions],
         groups: list[list[ToolUnderTest]],
-        may_call: Callable[[ToolUnderTest], bool],
+        why_not_to_call: Callable[[ToolUnderTest], str | None],
         surroundings: Surroundings,
     ) -> None:
+        """`options` has the tools that the user lets us call."""
         self._options = options
         self._groups = {tool: group for group in groups for tool in group}
-        self._may_call = may_call
+        self._why_not_to_call = why_not_to_call
         self._surroundings = surroundings
         self._pools = Pools(surroundings.seed)
         self._found_alone: dict[ToolUnderTest, set[object]] = {}
@@ -65,6 +68,8 @@ class Fuzzer:
         self, tool: ToolUnderTest, stored: Sequence[Calls] = (), options: ToolOptions | None = None
     ) -> Result:
         self._found_alone[tool] = set()
+        if reason := self._why_not_to_call(tool):
+            return Result(tool, [stuck.unreachable(tool, reason)])
         try:
             hunt = self._hunt(tool, options)
             cases = self._replayed(stored, [hunt])
@@ -86,6 +91,9 @@ class Fuzzer:
         stored: Sequence[Calls],
     ) -> list[Result]:
         """Fuzz sequences over one group. A fault that a tool's own item reports is left to that item."""
+        group = [tool for tool in group if not self._why_not_to_call(tool)]
+        if not group:
+            return []
         hunts = [self._hunt(tool) for tool in group]
         replayed = self._replayed(stored, hunts)
         subjects = [hunt.subject for hunt in hunts]
@@ -110,11 +118,11 @@ class Fuzzer:
     def _with_companions(self, hunt: Hunt) -> list[Hunt]:
         tool = hunt.subject.tool
         # State can be kept in ways that reading the code does not show, so a tool's neighbours may help too.
-        neighbours = (other for other in self._options if _module(other) == _module(tool) and other.connect)
+        neighbours = (other for other in self._options if _module(other) == _module(tool))
         others = (
             other
             for other in self._groups.get(tool) or islice(neighbours, _MOST_NEIGHBOURS)
-            if other is not tool and self._may_call(other)
+            if other is not tool and not self._why_not_to_call(other)
         )
         return [hunt, *map(self._hunt, others)]
 
@@ -125,9 +133,11 @@ class Fuzzer:
         with Runner([subject], self._surroundings, is_sequence=False) as runner:
             solo = Solo(hunt, runner, budget)
             solo.run(lambda: progress() or (not counts["ok"] and budget.share_spent >= _HELP_FROM))
-            cases = (
-                [] if counts["ok"] or counts["blocked"] else self._with_help(hunt, budget, known, progress)
-            )
+            cases = []
+            may_need_others = subject.tool in self._groups or counts["refused"] or counts["returned_error"]
+            if may_need_others and not counts["ok"] and not counts["blocked"]:
+                most = _HELP_FOR_FEW_INPUTS if solo.is_exhausted else math.inf
+                cases = self._with_help(hunt, budget, known, most, progress)
             was_helped = bool(counts["ok"]) and not solo.has_succeeded
             solo.run(progress)
             if not counts.total() and solo.is_exhausted:
@@ -137,7 +147,7 @@ class Fuzzer:
         return cases + confirmed(hunt, [hunt], known | _keys(cases), self._surroundings, is_sequence=False)
 
     def _with_help(
-        self, hunt: Hunt, budget: Budget, known: set[object], progress: Callable[[], bool]
+        self, hunt: Hunt, budget: Budget, known: set[object], most: float, progress: Callable[[], bool]
     ) -> list[Case]:
         """A tool that refuses everything may need what another tool makes."""
         counts = hunt.log.counts
@@ -145,9 +155,14 @@ class Fuzzer:
         cast = self._with_companions(helped)
         if len(cast) < 2:
             return []
+
+        def is_futile() -> bool:
+            return progress() or (
+                not counts["ok"] and (budget.made >= most or budget.share_spent >= _HELP_UNTIL)
+            )
+
         with Runner([each.subject for each in cast], self._surroundings, is_sequence=True) as runner:
-            sequences = Sequences(cast, runner, budget, self._surroundings.seed, focus=0)
-            sequences.run(lambda: progress() or (not counts["ok"] and budget.share_spent >= _HELP_UNTIL))
+            Sequences(cast, runner, budget, self._surroundings.seed, focus=0).run(is_futile)
         return confirmed(helped, cast, known | set(hunt.log.sightings), self._surroundings, is_sequence=True)
 
     def _faults_alone(self, tool: ToolUnderTest) -> set[object]:

@@ -25,6 +25,8 @@ class Subject:
     options: ToolOptions
     needs_real_sleeps: bool = False
     """It reads a clock that does not move on when the worker skips a sleep."""
+    extreme: frozenset[str] = frozenset()
+    """The parameters whose schema or given values call for what would otherwise be absurd."""
 
     @property
     def timeout(self) -> float:

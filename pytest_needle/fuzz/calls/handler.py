@@ -85,6 +85,7 @@ class Handler:
         try:
             if packed is None:
                 self._connect(index)
+                self._watcher.forget()
                 return None
             if not self._around_each:
                 return self._call(index, packed, wants_offers, watches)

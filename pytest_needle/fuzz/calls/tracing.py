@@ -43,6 +43,16 @@ class _BaseWatcher:
         self.new_frames: dict[FrameType, None] = {}
         self.exceptions: dict[int, BaseException] = {}
 
+    def forget(self) -> None:
+        """Let what has just run count as not run: a factory or a lifespan is no part of a call."""
+        if self._seen and self.new_places:
+            self._seen.difference_update(self.new_places)
+            self.new_places.clear()
+            self.new_frames.clear()
+            self._unseen.clear()
+            if sys.version_info >= (3, 12):
+                sys.monitoring.restart_events()
+
     def _is_watched(self, code: CodeType) -> bool:
         # Module and class bodies run once, on import, and are no part of a call.
         return bool(code.co_flags & 1) and self._owns(code.co_filename)

@@ -70,7 +70,11 @@ class SourceFile:
     def handlers_at(self, line: int) -> Iterator[ast.ExceptHandler]:
         """Yield the `except` clauses that guard this line, in the order in which Python tries them."""
         function = self.function_at(line)
-        blocks = [node for node in ast.walk(function) if isinstance(node, ast.Try)] if function else []
+        blocks = (
+            [node for node in ast.walk(function) if isinstance(node, ast.Try | ast.TryStar)]
+            if function
+            else []
+        )
         for block in reversed(blocks):
             if block.body[0].lineno <= line <= (block.body[-1].end_lineno or line):
                 yield from block.handlers

@@ -9,6 +9,7 @@ from typing import Any
 from hypothesis.strategies import SearchStrategy
 
 from needle.inspection import ResultError, Schema, encode
+from pytest_needle.fuzz.inputs.data import is_absurd
 from pytest_needle.fuzz.inputs.tree import Pools
 from pytest_needle.fuzz.search.explorer import Explorer
 from pytest_needle.fuzz.search.log import Log
@@ -44,9 +45,11 @@ def start_hunt(
                 f"the schema of `{name}` in {tool.name} refuses every value given for it: "
                 f"{given[name]!r:.200}. Give a list of whole values: for an array, a list of lists"
             )
-    names = explorer.clues.names
+    names, likeliest = explorer.clues.names, explorer.tree.root.build(0, is_full=False)
+    extreme = frozenset(name for name, value in likeliest.items() if is_absurd(value))
     return Hunt(
-        Subject(tool, options, "sleep" in names and not names.isdisjoint(("now", "utcnow"))), explorer
+        Subject(tool, options, "sleep" in names and not names.isdisjoint(("now", "utcnow")), extreme),
+        explorer,
     )
 
 

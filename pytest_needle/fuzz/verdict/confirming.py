@@ -39,7 +39,11 @@ class Case:
 
     @property
     def is_absurd(self) -> bool:
-        return any(is_absurd(step.arguments) for step in self.steps)
+        return any(
+            is_absurd(value) and name not in self.subjects[step.tool].extreme
+            for step in self.steps
+            for name, value in step.arguments.items()
+        )
 
 
 class Confirmer:

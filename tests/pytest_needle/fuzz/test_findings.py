@@ -157,6 +157,15 @@ def test_known_findings_pass_survive_edits_and_are_pointed_out_once_fixed(pytest
     assert not file.exists()
 
 
+def test_accepting_again_keeps_what_this_run_did_not_look_for(pytester, fuzz):
+    source = PAGING.replace("@tool", "@tool(name='page count')")
+    fuzz(source, "-m", "needle", "--needle-accept", "--needle-provider=openai")
+    before = {path: path.read_bytes() for path in (pytester.path / "__needle__" / "known").iterdir()}
+    fuzz(source, "-m", "needle", "--needle-accept", "--needle-calls=1", "--cache-clear")
+    assert fuzz(source, "-m", "needle", "--needle-provider=openai").result.ret == 0
+    assert all(path.exists() for path in before)
+
+
 def test_the_known_findings_of_a_vanished_tool_are_pointed_out(pytester, fuzz):
     fuzz(PAGING, "--needle-accept")
     renamed = PAGING.replace("page_count", "pages")

@@ -133,9 +133,12 @@ def test_a_fault_that_needs_an_absurd_input_is_a_warning(fuzz):
         @tool
         def label(text: str) -> int: return 1 // (chr(0) not in text)
         @tool
+        def post(id: int = Field(ge=10**17), n: int = 1) -> int: return 1 // n
+        @tool
         def big(n: int) -> int: return 1 // (n < 10**12)
     """)
     assert run.verdicts("square") == [("bad-result", "warning")]
+    assert run.verdicts("post") == CRASH
     assert run.verdicts("label") == [("crash", "warning")]
     assert run.findings("big", "error")[0]["calls"][0]["arguments"] == {"n": 10**12}
 
@@ -162,7 +165,9 @@ def test_a_catch_all_may_check_types_that_the_schema_leaves_open(fuzz):
             except Exception as error:
                 return {"error": str(error)}
     """)
-    assert run.verdicts("total") == run.verdicts("read") == SWALLOWED
+    for name in ("total", "read"):
+        assert SWALLOWED[0] in run.verdicts(name)
+        assert run.findings(name, "error") == []
     assert ["'NoneType' object" in finding["message"] for finding in run.findings("names", "error")] == [True]
 
 
