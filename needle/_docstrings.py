@@ -20,6 +20,8 @@ _OTHERS = frozenset(
 )
 _TITLES = _PARAMETERS | _RAISES | _OTHERS
 # These open a section even with text on the same line. "Note: ..." is a sentence of the description.
+# An exception is often listed with markup around it, or with no colon after it.
+_EXCEPTION_AT_START = r"(?m)^[-* ]*(?::[\w:]+:)?[`~*]*([\w.]*(?:[A-Z]\w*Error|\wException|\.error))\b"
 _INLINE_TITLES = frozenset({"args", "arguments", "parameters", "returns", "yields", "raises"})
 
 _NAMES = r"[\w.*\\`]+(?:(?:, *| or | \| )[\w.*\\`]+)*"
@@ -56,6 +58,8 @@ def read_docstring(text: str | None) -> Docstring:
             for names, words in _entries(section):
                 for name in [names] if names.isidentifier() else _split_names(names):
                     found.setdefault(name, " ".join(words).strip())
+        if section.title in _RAISES:
+            raises |= dict.fromkeys(re.findall(_EXCEPTION_AT_START, "\n".join(section.lines)), "")
     return Docstring("\n".join(description).strip(), args, tuple(raises))
 
 

@@ -107,10 +107,13 @@ def _needs_positions(target: Any) -> bool:
 
 
 def _is_receiver(first: inspect.Parameter, function: Any) -> bool:
-    if first.name not in ("self", "cls") or first.kind is inspect.Parameter.KEYWORD_ONLY:
+    if first.kind is inspect.Parameter.KEYWORD_ONLY:
         return False
     parent = getattr(function, "__qualname__", "").rpartition(".")[0]
     is_in_class = bool(parent) and not parent.endswith("<locals>")
+    if first.name not in ("self", "cls"):
+        is_other_spelling = first.name.strip("_") in ("self", "cls", "this", "klass")
+        return is_other_spelling and is_in_class and first.annotation is EMPTY
     # A static method may well take `cls: str`, and no receiver is a plain string or number.
     return first.annotation is EMPTY or (is_in_class and first.annotation not in (str, int, "str", "int"))
 

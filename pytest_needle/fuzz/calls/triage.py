@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import dis
+import functools
 import json
 import os
 import re
@@ -48,10 +50,14 @@ class Triage:
         self._code = code
         self._schema = tool.parameters
         declared = tool.record.raises if tool.record else ()
-        self._refusals: tuple[type[BaseException], ...] = (ToolError, *tool.refusals, *raises, *declared)
         texts = (getattr(tool.function, "__doc__", None), tool.definition.get("description"))
-        documented = (name for text in texts if isinstance(text, str) for name in read_docstring(text).raises)
-        self._documented = {name.rpartition(".")[2] for name in documented} - _CATCH_ALL
+        documented = {name for text in texts if isinstance(text, str) for name in read_docstring(text).raises}
+        documented -= _CATCH_ALL
+        self._documented = {name.rpartition(".")[2] for name in documented}
+        # A name may be an alias, as `re.error` and `IOError` are.
+        scope = vars(builtins) | getattr(tool.function, "__globals__", {})
+        aliased = [kind for name in documented if isinstance(kind := _named(name, scope), type)]
+        self._refusals: tuple[type, ...] = (ToolError, *tool.refusals, *raises, *declared, *aliased)
         self._handlers: dict[tuple[object, ...], ast.ExceptHandler | None] = {}
 
     def judge(self, reply: Reply, seen: Sequence[BaseException], packed: bytes) -> Outcome:
@@ -136,7 +142,7 @@ class Triage:
             name, text, origin = type(error).__name__, describe(error), _origin(error)
             is_bug = type(error) in _BUGS and origin and self._owns(origin) and not _is_raise(origin, error)
             ends_call = any(isinstance(node, ast.Return | ast.Raise) for node in ast.walk(handler))
-            is_told = (ends_call and outcome.kind != "ok") or str(error) in str(reply.value)
+            is_told = (ends_call and outcome.kind != "ok") or str(error) in f"{outcome.text} {reply.value}"
             if is_bug and is_told and not self._is_about_input(error, packed):
                 yield Fault("crash", f"{text} (disguised by a catch-all handler)", name, self._frames(error))
             else:
@@ -246,6 +252,11 @@ def _caught_names(handler: ast.ExceptHandler, scope: dict[str, Any]) -> set[str]
         classes = meant if isinstance(meant, tuple) else (meant,)
         names |= {name, *(kind.__name__ for kind in classes if isinstance(kind, type))}
     return names
+
+
+def _named(dotted: str, scope: dict[str, Any]) -> object:
+    first, *rest = dotted.split(".")
+    return functools.reduce(lambda held, name: getattr(held, name, None), rest, scope.get(first))
 
 
 def _leaves(error: BaseException) -> list[BaseException]:

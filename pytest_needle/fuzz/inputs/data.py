@@ -18,7 +18,7 @@ JSON_TEXT = ("json",)
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 # Text that spells an absurd number, or a date at either end of the calendar.
 _ABSURD_TEXT = re.compile(
-    r"\b(?:nan|inf|infinity)\b|(?<![\w.])\d{1,2}(?:\.\d*)?e[+-]?\d{2,3}(?![\w-])|\b\d{25}|^(?:000\d|9999)-\d\d-\d\d",
+    r"\b(?:nan|inf|infinity)\b|(?<![\w.])\d{1,3}(?:\.\d*)?e[+-]?\d{2,3}(?![\w-])|\b\d{25}|^(?:000\d|9999)-\d\d-\d\d",
     re.IGNORECASE,
 )
 LARGEST = 2**53

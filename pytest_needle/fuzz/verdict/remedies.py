@@ -93,7 +93,7 @@ def _bounds(value: float, good: list[float], is_real: bool) -> Iterator[Constrai
         upper = {"lt": value} if is_real else {"le": whole}
         yield _field(**upper)
         yield _field(ge=0, **upper)
-    if good and not is_real and max(good) - min(good) + 1 == len(set(good)) > 1:
+    if good and not is_real and max(good) - min(good) + 1 == len(set(good)) > 3:
         yield _field(ge=min(good), le=max(good))
 
 

@@ -222,3 +222,12 @@ def test_unpacked_keywords_are_parameters(module, future):
         ["limit", "query", "since"],
         {"since": date(2030, 1, 31)},
     )
+
+
+def test_a_receiver_may_be_spelt_in_other_usual_ways():
+    class Door:
+        @tool
+        def unlock(this, code: str):
+            return code
+
+    assert list(Door.unlock._needle_tool["parameters"]["properties"]) == ["code"]
