@@ -1,6 +1,8 @@
 """needle's pytest plugin, and its toolkit for tests written by hand.
 
 pytest imports this package on every start, so each name is imported only when it is first used.
+
+PYTEST_DONT_REWRITE
 """
 
 from importlib import import_module

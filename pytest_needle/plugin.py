@@ -1,4 +1,7 @@
-"""The pytest entry point. It loads on every start of pytest, so all else is imported only when asked for."""
+"""The pytest entry point. It loads on every start of pytest, so all else is imported only when asked for.
+
+PYTEST_DONT_REWRITE
+"""
 
 from __future__ import annotations
 

@@ -16,8 +16,12 @@ class Ratio(NamedTuple):
     target: str
 
     def __str__(self):
-        figures = f"ours {self.ours:,.4g}, peer {self.peer:,.4g} {self.unit}"
+        figures = f"ours {_figure(self.ours)}, peer {_figure(self.peer)} {self.unit}"
         return f"{self.what}\n    {figures}; ratio {self.ours / self.peer:.3g} (target: {self.target})"
+
+
+def _figure(number):
+    return f"{number:,.0f}" if number >= 1000 else f"{number:.4g}"
 
 
 def best_of(*functions, rounds=7, calls=1):

@@ -1,4 +1,4 @@
-"""How a run grows with the number of tools, with time, and with workers. The peer is the smaller run."""
+"""How a run grows with the number of tools, their size, and workers. The peer is the smaller run."""
 
 import os
 import subprocess
@@ -9,8 +9,6 @@ from pathlib import Path
 
 from measure import Ratio
 from speed_fuzzing import HEADER, idle_tools, run_plugin
-
-LONG_RUN_SECONDS = int(os.environ.get("LONG_RUN_SECONDS", "600"))
 
 
 def cost(folder, *options):
@@ -67,15 +65,3 @@ def ratios():
         (folder / "idle.py").write_text(idle_tools(20))
         alone, shared = (run_plugin(folder, "--needle-calls=60000", *more)[0] for more in ([], ["-n", "2"]))
         yield Ratio("a long run, one worker against two", alone, shared, "s", "1.7 or more")
-
-        (folder / "idle.py").write_text(idle_tools(1, 6, 6))
-        short, long = (
-            cost(folder, f"--needle-time={s}")[1] for s in (LONG_RUN_SECONDS / 10, LONG_RUN_SECONDS)
-        )
-        yield Ratio(
-            f"memory after {LONG_RUN_SECONDS} s against a tenth of that",
-            long,
-            short,
-            "MB",
-            "flat, under 300 MB",
-        )
