@@ -12,7 +12,7 @@ from pytest_needle.fuzz.search.budget import Budget
 from pytest_needle.fuzz.search.hunt import Hunt
 from pytest_needle.records import Arguments
 
-_LARGEST_BATCH = 250
+_LARGEST_BATCH = 160
 # A fresh worker keeps short the history that a fault may turn out to need.
 _CALLS_PER_WORKER = 5000
 _CALLS_THAT_USE_UP = 120
@@ -59,9 +59,13 @@ class Solo:
                 return
             self._send(left)
 
+    @property
+    def _has_seen_all(self) -> bool:
+        return self._quiet >= _QUIET and self._explorer.clues.lines.is_covered
+
     def _batch(self, most: int) -> list[_Call]:
         # While calls teach something, batches stay small, so that the next ones can use it.
-        size = min(most, 2 + self._quiet // 2, _LARGEST_BATCH)
+        size = min(most, _LARGEST_BATCH if self._has_seen_all else 2 + self._quiet // 2, _LARGEST_BATCH)
         if len(self._made) > _MOST_REMEMBERED:
             self._made.clear()
         propose, made, misses, repeated = self._explorer.propose, self._made, 0, None
@@ -84,7 +88,7 @@ class Solo:
         wants_offers = log.counts["ok"] < _RESULTS_READ
         is_quiet = self._quiet >= _QUIET
         self._batches += 1
-        watches = not (is_quiet and explorer.clues.lines.is_covered and history) or self._batches % 4 == 0
+        watches = not (self._has_seen_all and history) or self._batches % 4 == 0
         requests = [(0, packed, wants_offers, watches) for _, packed in self._waiting[:left]]
 
         def look_ahead() -> None:

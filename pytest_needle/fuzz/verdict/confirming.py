@@ -66,7 +66,7 @@ class Confirmer:
                 break
             lengths.add(len(steps))
         # Memory and disk can also run out through the sum of many calls, and that is no call's fault.
-        is_excess = fault.rule == "hang" or (fault.rule == "died" and " MB " in fault.message)
+        is_excess = fault.rule == "hang" or (fault.rule == "died" and " MB" in fault.message)
         return None if is_excess else Case(fault, alone, self._runner.subjects, is_flaky=True)
 
     def shows(

@@ -78,7 +78,8 @@ def _constraints(value: Any, good: list[Any], use: Use, is_real: bool) -> Iterat
             yield _field(**{f"max_{unit}": len(value) - 1})
     elif type(value) is dict:
         yield _field(min_properties=1)
-    if type(value) is list and len(value) <= 3:
+    # With few successes to go by, fuzzing would not show that distinct items can fail as well.
+    if type(value) is list and len(value) <= 3 and len(good) >= 20:
         yield _field(unique_items=True)
     if type(value) is str:
         yield from _types(use, sorted({other for other in good if type(other) is str}))
