@@ -44,6 +44,12 @@ def growth(folder, what, sources, *options):
             yield Ratio(f"{large:,} against {small:,} {what}", ours, peer, unit, f"{large // small} or less")
 
 
+def workers(folder, what, source, calls):
+    (folder / "idle.py").write_text(source)
+    alone, shared = (run_plugin(folder, f"--needle-calls={calls}", *more)[0] for more in ([], ["-n", "2"]))
+    yield Ratio(f"a long run of {what}, one worker against two", alone, shared, "s", "1.7 or more")
+
+
 def one_tool(parameters):
     return f'{HEADER}@tool\ndef wide({parameters}):\n    """Idle."""'
 
@@ -62,6 +68,6 @@ def ratios():
         enums = {n: one_tool(f"member: Literal{[f'm{i}' for i in range(n)]}") for n in (1000, 10_000)}
         yield from growth(folder, "enum members", enums)
 
-        (folder / "idle.py").write_text(idle_tools(20))
-        alone, shared = (run_plugin(folder, "--needle-calls=60000", *more)[0] for more in ([], ["-n", "2"]))
-        yield Ratio("a long run, one worker against two", alone, shared, "s", "1.7 or more")
+        yield from workers(folder, "idle tools", idle_tools(20), 60_000)
+        busy = idle_tools(20).replace("return 0", "return sum(range(20_000))")
+        yield from workers(folder, "tools that work for 0.3 ms", busy, 5000)

@@ -1,4 +1,4 @@
-"""The user's own files, each parsed once."""
+"""The user's own files, and their syntax trees."""
 
 from __future__ import annotations
 
@@ -7,13 +7,14 @@ import linecache
 import os
 import warnings
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TypeAlias
 
 Line: TypeAlias = tuple[str, int]
 Function: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef
 
+_MOST_FILES = 64
 # These compile to no instruction, so no call ever reaches their line.
 _INERT = (ast.Global, ast.Nonlocal, ast.Pass, ast.Try, ast.TryStar)
 
@@ -24,18 +25,14 @@ class UserCode:
     def __init__(self, roots: Iterable[Path]) -> None:
         self._roots = tuple(os.path.join(os.path.realpath(root), "") for root in roots)
         self._owned: dict[str, bool] = {}
-        self._files: dict[str, SourceFile] = {}
+        # Syntax trees are large, and all that this process holds slows each fork.
+        self.file = lru_cache(maxsize=_MOST_FILES)(SourceFile)
 
     def owns(self, filename: str) -> bool:
         if filename not in self._owned:
             real = os.path.join(os.path.realpath(filename), "")
             self._owned[filename] = not filename.startswith("<") and real.startswith(self._roots)
         return self._owned[filename]
-
-    def file(self, filename: str) -> SourceFile:
-        if filename not in self._files:
-            self._files[filename] = SourceFile(filename)
-        return self._files[filename]
 
 
 class SourceFile:
