@@ -151,7 +151,9 @@ class Triage:
                 yield Fault("swallowed", f"a catch-all handler swallowed {text}", name, frames, frames[0][2])
 
     def _is_about_input(self, error: BaseException, packed: bytes) -> bool:
-        """Where the schema leaves a type open, running into the wrong one is how a tool may check it."""
+        """Where the schema leaves a type open, catching a TypeError is how a tool may check it."""
+        if type(error) is not TypeError:
+            return False
         arguments = unpack(packed)
         values = list(untyped_values(arguments, self._schema, self._schema))
         if any("loads" in entry.tb_frame.f_code.co_names for entry in self._own_entries(error)):
@@ -159,10 +161,8 @@ class Triage:
             values += [
                 each for data in documents if data is not ABSENT for each in untyped_values(data, {}, {})
             ]
-        kinds, words = {type(value).__name__ for value in values}, re.findall(r"\w+", str(error))
         # A None that was not sent is the code's own doing.
-        is_vague = type(error) is TypeError and "NoneType" not in words
-        return bool(values) and (is_vague or not kinds.isdisjoint(words))
+        return bool(values) and ("NoneType" not in str(error) or None in values)
 
     def _catch_all_of(self, error: BaseException) -> ast.ExceptHandler | None:
         """Return the handler that stopped an exception, if that is a catch-all of the user's."""

@@ -169,14 +169,14 @@ def test_a_catch_all_may_check_types_that_the_schema_leaves_open(fuzz):
         @tool
         def names(rows: list[dict]):
             try:
-                return [row.get("name", "").upper() and row.get("title").upper() for row in rows]
+                return [len(row.get("title")) for row in rows]
             except Exception as error:
                 return {"error": str(error)}
     """)
     for name in ("total", "read"):
         assert SWALLOWED[0] in run.verdicts(name)
         assert run.findings(name, "error") == []
-    assert ["'NoneType' object" in finding["message"] for finding in run.findings("names", "error")] == [True]
+    assert ["'NoneType'" in finding["message"] for finding in run.findings("names", "error")] == [True]
 
 
 def test_a_refused_example_is_a_warning(fuzz):
