@@ -106,7 +106,7 @@ def test_a_wrong_target_says_what_to_try(project, target, message):
 
 
 def test_a_distribution_name_points_to_its_package(project):
-    assert "Did you mean 'docstring_parser'?" in project.error("docstring-parser")
+    assert "Did you mean 'hypothesis_jsonschema'?" in project.error("hypothesis-jsonschema")
 
 
 def test_locate_runs_nothing(project):
