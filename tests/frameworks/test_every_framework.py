@@ -197,7 +197,10 @@ def test_the_command_finds_the_crash_and_nothing_else(shop):
     (shop.root / "shop/maths.py").write_text(TOOLS.partition("@register\ndef order")[0])
     command = [sys.executable, "-m", "pytest", "-W", "error", "--needle-tools=shop", "--needle-calls=150"]
     run = subprocess.run(
-        [*command, "--needle-report=report.json"], capture_output=True, text=True, check=False
+        [*command, "-p", "no:asyncio", "--needle-report=report.json"],
+        capture_output=True,
+        text=True,
+        check=False,
     )
     assert run.returncode == 1, run.stdout + run.stderr
     (tool,) = json.loads((shop.root / "report.json").read_bytes())["tools"]
