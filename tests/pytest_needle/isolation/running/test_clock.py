@@ -174,7 +174,9 @@ def test_a_sleep_that_cannot_be_skipped_is_still_no_hang(machine, run, libc):
         lambda: held.acquire() and held.acquire(timeout=HOUR),
         timeout=0.05,
     )
-    assert [answer.death.kind for answer in answers] == ["waiting"] * 4
+    native, *others = (answer.death and answer.death.kind for answer in answers)
+    assert others == ["waiting"] * 3
+    assert native in ("waiting", None)  # The signal that asks for the stack can end this sleep first.
 
 
 def test_a_clock_that_a_class_keeps_is_not_bound_to_it(call):
