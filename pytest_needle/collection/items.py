@@ -124,7 +124,7 @@ def _conclude(name: str, verdict: Verdict, request: pytest.FixtureRequest, run: 
         tool = next(tool for tool in verdict.tools if tool.id == crash.tool)
         others = next((group for group in run.groups if tool in group), [])
         with DirectCaller(run.options, run.policy(writable_folders(request))) as caller:
-            caller.replay(crash.calls, [tool, *others])
+            caller.replay(crash.calls, [tool, *others, *run.tools])
     if errors:
         pytest.fail(failure_text(errors), pytrace=False)
     if verdict.skip:

@@ -196,3 +196,23 @@ def test_pdb_stops_in_the_tool(pytester, fuzz):
     """)
     run = fuzz(PAGING, "--pdb", "--pdbcls=conftest:Debugger", subprocess=True)
     assert "stopped with {'rows': 0, 'per_page': 0, 'note': ''}" in run.text
+
+
+def test_pdb_replays_the_calls_of_a_helper_outside_the_tools_group(pytester, fuzz):
+    pytester.makeconftest("""
+        class Debugger:
+            def __init__(self, *args, **kwargs): self.quitting = False
+            def reset(self): pass
+            def interaction(self, frame, where): pass
+    """)
+    source = """
+        @tool
+        def arm(): globals()["armed"] = True
+        @tool
+        def fire():
+            if "armed" not in globals(): raise ToolError("not armed")
+            return 1 / 0
+    """
+    run = fuzz(source, "--pdb", "--pdbcls=conftest:Debugger", subprocess=True)
+    assert [call["tool"] for call in run.findings("fire")[0]["calls"]] == ["arm", "fire"]
+    assert "FAILED conftest.py::fuzz[shop.fire] - ZeroDivisionError" in run.text
