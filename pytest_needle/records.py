@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
 
 from needle.inspection import Schema, ToolRecord, closed
 
@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 Severity: TypeAlias = Literal["error", "warning"]
 Arguments: TypeAlias = dict[str, Any]
+Kind: TypeAlias = Literal["ok", "refused", "returned_error", "blocked", "failed"]
+"""How a call ended."""
+KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
 class Reply(NamedTuple):

@@ -133,12 +133,12 @@ class Fuzzer:
         with Runner([subject], self._surroundings, is_sequence=False) as runner:
             solo = Solo(hunt, runner, budget)
             solo.run(lambda: progress() or (not counts["ok"] and budget.share_spent >= _HELP_FROM))
-            cases = []
+            cases, has_worked_alone = [], bool(counts["ok"])
             may_need_others = subject.tool in self._groups or counts["refused"] or counts["returned_error"]
             if may_need_others and not counts["ok"] and not counts["blocked"]:
                 most = _HELP_FOR_FEW_INPUTS if solo.is_exhausted else math.inf
                 cases = self._with_help(hunt, budget, known, most, progress)
-            was_helped = bool(counts["ok"]) and not solo.has_succeeded
+            was_helped = bool(counts["ok"]) and not has_worked_alone
             solo.run(progress)
             if not counts.total() and solo.is_exhausted:
                 sample(values(subject.tool.accepted_schema), 1, self._surroundings.seed)  # Raises the reason.

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pytest_needle.records import Finding
+from pytest_needle.records import KINDS, Finding
 from pytest_needle.reporting.text import escaped, printable
 
 if TYPE_CHECKING:
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
 VERSION = 1
 Entry = dict[str, Any]
-OUTCOMES = ("ok", "refused", "returned_error", "blocked", "failed")
 
 
 def entry_of(item: str, verdict: Verdict) -> Entry:
@@ -111,8 +110,8 @@ def _new_tool(tool_id: str, name: str, framework: str) -> dict[str, Any]:
         "name": name,
         "id": tool_id,
         "framework": framework,
-        "calls": dict.fromkeys(("total", *OUTCOMES), 0),
-        "sequence_calls": dict.fromkeys(("total", *OUTCOMES), 0),
+        "calls": dict.fromkeys(("total", *KINDS), 0),
+        "sequence_calls": dict.fromkeys(("total", *KINDS), 0),
         "lines": {"reached": 0, "total": 0, "unreached": []},
         "skipped": None,
         "stuck_at": None,

@@ -8,7 +8,7 @@ from itertools import groupby
 from textwrap import shorten
 from typing import Any
 
-from pytest_needle.reporting.report import OUTCOMES
+from pytest_needle.records import KINDS
 from pytest_needle.reporting.text import call_lines, fix_lines, width, wrapped
 
 Styled = tuple[str, dict[str, bool]]
@@ -52,7 +52,7 @@ def _table(tools: list[dict[str, Any]]) -> Iterator[Styled]:
         return
     names = _names(tools)
     rows = [
-        [*(str(t["calls"][k]) for k in ("total", *OUTCOMES)), "{reached}/{total}".format(**t["lines"])]
+        [*(str(t["calls"][k]) for k in ("total", *KINDS)), "{reached}/{total}".format(**t["lines"])]
         for t in tools
     ]
     widths = [max(map(len, column)) for column in zip(_HEADINGS, *rows, strict=True)]

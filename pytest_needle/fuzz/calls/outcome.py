@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from pytest_needle.fuzz.calls.tracing import Place
 from pytest_needle.fuzz.code.source import Line
 from pytest_needle.fuzz.hints.offers import Offer
-from pytest_needle.records import Severity
+from pytest_needle.records import Kind, Severity
 
 if TYPE_CHECKING:
     from pytest_needle.isolation import Attempt
 
-Kind: TypeAlias = Literal["ok", "refused", "returned_error", "blocked", "failed"]
-KINDS: tuple[Kind, ...] = ("ok", "refused", "returned_error", "blocked", "failed")
 Frame: TypeAlias = tuple[str, int, str]
 
 RULES: dict[str, tuple[Severity, str]] = {

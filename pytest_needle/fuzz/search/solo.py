@@ -42,7 +42,6 @@ class Solo:
         self._made: set[int] = set()
         self._quiet = 0
         self.is_exhausted = False
-        self.has_succeeded = False
 
     def run(self, is_done: Callable[[], bool]) -> None:
         counts = self._log.counts
@@ -65,7 +64,7 @@ class Solo:
 
     def _batch(self, most: int) -> list[_Call]:
         # While calls teach something, batches stay small, so that the next ones can use it.
-        size = min(most, _LARGEST_BATCH if self._has_seen_all else 2 + self._quiet // 2, _LARGEST_BATCH)
+        size = min(most, _LARGEST_BATCH, most if self._has_seen_all else 2 + self._quiet // 2)
         if len(self._made) > _MOST_REMEMBERED:
             self._made.clear()
         propose, made, misses, repeated = self._explorer.propose, self._made, 0, None
@@ -104,7 +103,6 @@ class Solo:
                 log.record(history)
                 if explorer.observe(arguments, outcome):
                     self._quiet = 0
-        self.has_succeeded = self.has_succeeded or any(each and each.kind == "ok" for each in outcomes)
         del self._waiting[: len(outcomes)]
         if outcome is None or outcome.ended_worker:
             log.waited = self._runner.waited

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 from needle.inspection import Schema
-from pytest_needle.fuzz.calls.outcome import KINDS, RULES
+from pytest_needle.fuzz.calls.outcome import RULES
 from pytest_needle.fuzz.calls.runner import Runner
 from pytest_needle.fuzz.code.source import text_of
 from pytest_needle.fuzz.inputs.data import DataPath
@@ -18,7 +18,7 @@ from pytest_needle.fuzz.subject import Surroundings
 from pytest_needle.fuzz.verdict.confirming import Case, Confirmer, is_same
 from pytest_needle.fuzz.verdict.remedies import remedy
 from pytest_needle.fuzz.verdict.writing import location, write_up
-from pytest_needle.records import Finding, ToolUnderTest
+from pytest_needle.records import KINDS, Finding, ToolUnderTest
 
 _REMEDY_CALLS = 300
 _REMEDY_SECONDS = 3.0
