@@ -33,6 +33,14 @@ def plugin_imported():
     pytest_needle.isolation.enforcement()
 
 
+@pytest.fixture(autouse=True)
+def plain_terminal(monkeypatch):
+    """What an inner run prints must not depend on where the tests are run."""
+    monkeypatch.setenv("COLUMNS", "80")
+    for name in ("CI", "BUILD_NUMBER", "FORCE_COLOR", "NO_COLOR", "PY_COLORS"):
+        monkeypatch.delenv(name, raising=False)
+
+
 class Outcome:
     """What one run of the plugin printed and reported."""
 
@@ -53,9 +61,8 @@ class Outcome:
 
 
 @pytest.fixture
-def run_needle(pytester, monkeypatch):
+def run_needle(pytester):
     """Run pytest on the scratch project, with a JSON report."""
-    monkeypatch.setenv("COLUMNS", "80")
 
     def run(*arguments, subprocess=False):
         path = pytester.path / "report.json"

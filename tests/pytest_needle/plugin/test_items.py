@@ -206,11 +206,14 @@ def test_the_report_has_the_documented_shape(run_needle):
     )
 
 
-def test_the_summary_fits_eighty_columns(pytester, run_needle):
+@pytest.mark.parametrize("ci", ["", "true"])
+def test_the_summary_fits_eighty_columns(pytester, run_needle, monkeypatch, ci):
+    monkeypatch.setenv("CI", ci)
     pytester.makepyfile(
         shop=TOOLS + f"\n@tool(name={'very_long_' * 6!r})\ndef f(n: int): raise ValueError('no ' * 90)"
     )
-    lines = run_needle(*QUICK, "--color=no").result.outlines
+    # -rN leaves out pytest's own list of failures, whose lines it does not cut in CI.
+    lines = run_needle(*QUICK, "--color=no", "-rN").result.outlines
     summary = lines[next(number for number, line in enumerate(lines) if "= needle =" in line) :]
     assert "tool calls ok refused returned_error blocked failed lines" in [
         " ".join(line.split()) for line in summary
