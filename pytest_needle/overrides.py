@@ -5,10 +5,13 @@ from __future__ import annotations
 import builtins
 import difflib
 import pkgutil
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
-from needle.inspection import nearest, walk
+from needle.inspection import ResultError, Schema, encode, nearest, subschema, validator, walk
+from pytest_needle.checks.schema import unusable
 from pytest_needle.options import ToolOptions, matches
 from pytest_needle.records import ToolUnderTest
 from pytest_needle.settings import SettingsError, did_you_mean
@@ -42,22 +45,54 @@ def _misses(
     """A run on part of a project meets overrides for the rest, so there only a near miss is a mistake."""
     if not matched:
         names = [tool.name for tool in tools]
-        is_near = difflib.get_close_matches(glob, names, cutoff=0.88)
-        if tools and glob != "*" and (are_all_tools or is_near):
+        if tools and glob != "*" and (are_all_tools or _is_near(glob, names)):
             yield f"the settings for {glob!r} match no tool; {did_you_mean(glob, names)}"
         return
-    declared = {
-        name
-        for tool in (matched if override.values else ())
-        if isinstance(tool.parameters, dict)
-        for _, node in walk(tool.parameters)
-        if isinstance(node.get("properties"), dict)
-        for name in node["properties"]
-    }
-    for name in override.values.keys() - declared:
-        if are_all_tools or "*" not in glob or difflib.get_close_matches(name, declared, cutoff=0.88):
-            hint = did_you_mean(name, declared)
-            yield f"`values` for {glob!r} names {name!r}, which is no parameter there; {hint}"
+    is_complete = are_all_tools or "*" not in glob
+    properties = _properties(matched) if override.values else {}
+    # Other frameworks take objects under names of their own, and ask for each one that is missing.
+    injectable = {name for tool in matched if tool.record for name in tool.record.injectable}
+    injected = override.inject if all(tool.record for tool in matched) else {}
+    for key, named, kind, known in (
+        ("values", override.values, "parameter", properties),
+        ("inject", injected, "Injected parameter", injectable),
+    ):
+        for name in named:
+            if name not in known and (is_complete or _is_near(name, known)):
+                hint = did_you_mean(name, known) if known else "remove it"
+                yield f"`{key}` for {glob!r} names {name!r}, which is no {kind} there; {hint}"
+    for name, given in override.values.items() if is_complete else ():
+        if name in properties and isinstance(given, list | tuple):
+            refused = [value for value in given if not any(_fits(value, *at) for at in properties[name])]
+            if refused:
+                yield (
+                    f"`values` for {glob!r} gives `{name}` what its schema refuses, and so is never sent: "
+                    f"{refused!r:.200}. Correct or remove it; an array takes a list of lists"
+                )
+
+
+def _is_near(word: str, choices: Collection[str]) -> bool:
+    return bool(difflib.get_close_matches(word, choices, cutoff=0.88))
+
+
+def _properties(tools: Sequence[ToolUnderTest]) -> dict[str, list[tuple[Any, Schema]]]:
+    """Return, by name, the schema of each parameter and nested property, with the root that it stands in."""
+    found = defaultdict(list)
+    for tool in tools:
+        root = tool.parameters if unusable(tool) else tool.accepted_schema
+        for _, node in walk(root) if isinstance(root, dict) else ():
+            if isinstance(node.get("properties"), dict):
+                for name, schema in node["properties"].items():
+                    found[name].append((schema, root))
+    return dict(found)
+
+
+def _fits(value: Any, node: Any, root: Schema) -> bool:
+    try:
+        schema = subschema(node, root) if isinstance(node, dict) else node
+        return validator(schema, offsets_optional=True).is_valid(encode(value))
+    except (ResultError, ValueError):  # The tool's own items say what is wrong with either.
+        return True
 
 
 def _with_classes(options: ToolOptions) -> ToolOptions:

@@ -38,10 +38,9 @@ def is_installed(module):
 
 
 @pytest.mark.parametrize(("needs", "blocks"), list(projects()))
-def test_examples_run(pytester, monkeypatch, needs, blocks):
+def test_examples_run(pytester, needs, blocks):
     if missing := [module for module in needs if not is_installed(module)]:
         pytest.skip(f"needs {', '.join(missing)}")
-    monkeypatch.setenv("COLUMNS", "80")
     shutil.copytree(ROOT / "examples", pytester.path / "examples")
     program = []
     for language, title, body in blocks:

@@ -44,7 +44,8 @@ def shop(pytester):
         ("overrides.find.value = 1", "did you mean 'values'?"),
         ("overrides.fnd.skip = true", "the settings for 'fnd' match no tool; did you mean 'find'?"),
         ("overrides.find.values.citty = ['a']", "did you mean 'city'?"),
-        ("overrides.find.values.city = [1]", "refuses every value given for it"),
+        ("overrides.find.values.city = 1", "refuses every value given for it"),
+        ("overrides.find.values.city = ['Oslo', 1]", "what its schema refuses, and so is never sent: [1]."),
         ("overrides.find.raises = ['ValueEror']", "did you mean 'ValueError'?"),
     ],
 )
@@ -85,6 +86,25 @@ def test_no_other_value_is_sent_than_those_given(pytester, fuzz):
     pytester.makepyprojecttoml("[tool.needle.overrides.copy]\nvalues.target = ['a.txt']")
     run = fuzz("@tool\ndef copy(source: str, target: str): assert target == 'a.txt'")
     assert run.tool("copy")["calls"]["ok"] == 1000
+
+
+def test_a_value_need_fit_only_one_of_the_tools_that_it_is_given_to(pytester, run_needle):
+    pytester.makeconftest("def pytest_needle_setup(needle): needle.tools().values(size=[1, 500, None])")
+    pytester.makepyprojecttoml("[tool.needle]\ntools = 'shop'")
+    pytester.makepyfile(
+        shop="from needle import Field, tool\n@tool\ndef small(size: int = Field(le=9)): ...\n"
+        "@tool\ndef large(size: int | None): ..."
+    )
+    run = run_needle()
+    assert [run.tool(name)["calls"]["ok"] for name in ("small", "large")] == [1, 4]
+
+
+@pytest.mark.parametrize(("glob", "name"), [("charge", "book"), ("*", "ledgers")])
+def test_a_mistyped_name_to_inject_is_an_error(pytester, run_needle, glob, name):
+    pytester.makeconftest(f"def pytest_needle_setup(needle): needle.tools({glob!r}).inject({name}=list)")
+    run = run_needle("--needle-tools=shop")
+    assert f"names {name!r}, which is no Injected parameter there;" in run.text
+    assert "ledger" in run.text.partition("parameter there;")[2][:30]
 
 
 def test_a_rule_can_be_ignored_for_one_tool(pytester, run_needle):
