@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import functools
 import inspect
+import linecache
+import re
 import typing
 from collections.abc import Callable
+from itertools import takewhile
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -111,11 +114,26 @@ def _is_receiver(first: inspect.Parameter, function: Any) -> bool:
         return False
     parent = getattr(function, "__qualname__", "").rpartition(".")[0]
     is_in_class = bool(parent) and not parent.endswith("<locals>")
-    if first.name not in ("self", "cls"):
-        is_other_spelling = first.name.strip("_") in ("self", "cls", "this", "klass")
-        return is_other_spelling and is_in_class and first.annotation is EMPTY
-    # A static method may well take `cls: str`, and no receiver is a plain string or number.
-    return first.annotation is EMPTY or (is_in_class and first.annotation not in (str, int, "str", "int"))
+    if first.name in ("self", "cls"):
+        # A static method may well take `cls: str`, and no receiver is a plain string or number.
+        return first.annotation is EMPTY or (is_in_class and first.annotation not in (str, int, "str", "int"))
+    if not (is_in_class and inspect.isfunction(function)) or first.default is not EMPTY:
+        return False
+    # A class may be a mere namespace for functions, so any other annotation is taken at its word.
+    last_word = re.findall(r"\w+", str(first.annotation))[-1:]
+    may_be = first.annotation is EMPTY or last_word in (["Self"], parent.split(".")[-1:])
+    # A partial may have bound the receiver already.
+    return may_be and function.__code__.co_varnames[:1] == (first.name,) and _is_bound_by_class(function)
+
+
+def _is_bound_by_class(function: FunctionType) -> bool:
+    """Whether a method is not static. While the class is being made, only its source can tell."""
+    code = function.__code__
+    lines = linecache.getlines(code.co_filename, function.__globals__)[code.co_firstlineno - 1 :]
+    if not lines:
+        return code.co_varnames[0].strip("_") in ("self", "cls", "this", "klass")
+    decorators = takewhile(lambda line: not line.lstrip().startswith(("def ", "async ")), lines)
+    return not any("staticmethod" in line for line in decorators)
 
 
 def _default(parameter: inspect.Parameter) -> Any:

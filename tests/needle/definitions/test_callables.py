@@ -4,7 +4,7 @@ import functools
 import inspect
 import math
 from datetime import date
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import pytest
 
@@ -224,10 +224,52 @@ def test_unpacked_keywords_are_parameters(module, future):
     )
 
 
-def test_a_receiver_may_be_spelt_in_other_usual_ways():
+def test_a_receiver_may_have_any_name():
     class Door:
         @tool
-        def unlock(this, code: str):
-            return code
+        def bare(s, code: str): ...
 
-    assert list(Door.unlock._needle_tool["parameters"]["properties"]) == ["code"]
+        @tool
+        async def quoted(door: "Door", code: str): ...
+
+        @tool
+        def itself(me: Self, code: str): ...
+
+        @classmethod
+        @tool
+        def of_class(k: type["Door"], code: str): ...
+
+        def plain(s, code): ...
+
+    partial = functools.partial(Door.plain, Door())
+    for method in (Door.bare, Door.quoted, Door.itself, Door.of_class, tool(Door.plain), tool(partial)):
+        assert list(method._needle_tool["parameters"]["properties"]) == ["code"]
+
+
+def test_a_first_parameter_that_is_no_receiver_stays():
+    class Door:
+        @staticmethod
+        @tool(
+            name="above",
+        )
+        def above(this): ...
+
+        @tool
+        @staticmethod
+        def below(this): ...
+
+        @tool
+        def typed(this: str): ...
+
+        @tool
+        def optional(this=""): ...
+
+    for function in (Door.above, Door.below, Door.typed, Door.optional):
+        assert list(function._needle_tool["parameters"]["properties"]) == ["this"]
+
+
+def test_without_source_a_receiver_is_known_by_its_name_or_once_it_is_bound():
+    names = {"tool": tool}
+    exec("class Door:\n @tool\n def a(this, n): return n\n @tool\n def b(s, n): return n", names)
+    assert record_of(names["Door"].a).needs_receiver
+    assert run(names["Door"]().b, n="1") == ("b", ["n"], "1")
