@@ -27,7 +27,9 @@ def names_our_item(argument: str) -> bool:
 
 def choose(config: pytest.Config, targets: Sequence[str]) -> Path:
     if named := next(filter(names_our_item, config.args), None):
-        return path_in(config, named)
+        if not (file := path_in(config, named)).exists():
+            _placeholder(config)  # The node id may be from another machine, or from a cleared cache.
+        return file
     root, cwd = config.rootpath, config.invocation_params.dir
     own_files = [file for target in targets if (file := locate(target, rootdir=root, cwd=cwd))]
     if not config.getoption("noconftest"):
@@ -38,12 +40,17 @@ def choose(config: pytest.Config, targets: Sequence[str]) -> Path:
         return config.inipath
     if inside := next((file for file in own_files if file.is_relative_to(root)), None):
         return inside
-    # A node id with a file outside the project would move the rootdir when it is passed back.
-    if cache := getattr(config, "cache", None):
-        placeholder: Path = cache.mkdir("needle") / "tools"
-        placeholder.touch()
-        return placeholder
-    return own_files[0] if own_files else Path(__file__)
+    # Passed back, a node id with a file outside the project moves the rootdir, and `__needle__` with it.
+    return _placeholder(config) or (own_files[0] if own_files else Path(__file__))
+
+
+def _placeholder(config: pytest.Config) -> Path | None:
+    """Make an empty file in pytest's cache, the one place in the project where any run may write."""
+    if not (cache := getattr(config, "cache", None)):
+        return None
+    file: Path = cache.mkdir("needle") / "tools"
+    file.touch()
+    return file
 
 
 def _test_folders(config: pytest.Config, own_files: Sequence[Path]) -> Iterator[Path]:
