@@ -8,7 +8,7 @@ import os
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
 from os import lstat, readlink
@@ -16,7 +16,7 @@ from os import open as open_descriptor
 from os.path import exists
 from socket import AF_INET, AF_INET6, SOCK_STREAM, AddressFamily
 from socket import socket as Socket
-from sqlite3 import connect
+from sqlite3 import OperationalError, connect
 from typing import Any, TypeAlias
 from weakref import WeakSet
 
@@ -56,7 +56,11 @@ if sys.platform != "win32":
     _SILENT = {fork_exec: "needle.fork_exec", os.mkfifo: "needle.mknod", os.mknod: "needle.mknod"}
 _ADDRESSING_METHODS = {"connect": "connect", "connect_ex": "connect", "sendto": "sendto", "bind": "bind"}
 # These try something in passing and do without it. It is stopped, but it says nothing about the tool.
-_INCIDENTAL = {"platform", "uuid", "socket.getfqdn", "matplotlib.font_manager", "tqdm.std.create_mp_lock"}
+_INCIDENTAL = {
+    *("platform", "uuid", "socket.getfqdn", "matplotlib.font_manager"),
+    "tqdm.std.TqdmDefaultWriteLock.create_mp_lock",
+    *("logging.handlers.BaseRotatingHandler.emit", "loguru._handler.Handler.emit"),
+}
 _MACOS_GET_PATH = 50
 _AT_EXIT = atexit.register
 UNAUDITED: tuple[Function, ...] = (open_descriptor, lstat, connect, _AT_EXIT, *_SILENT)
@@ -73,8 +77,13 @@ class AuditLayer:
         rules: Rules,
         record: Callable[[Attempt], None],
         unconfined: Mapping[str, list[Kind]] | None = None,
+        unseen_write: Callable[[str], Attempt | None] = lambda _: None,
     ) -> None:
-        """`unconfined` names the native drivers that must not be imported, since nothing would hold them."""
+        """`unconfined` names the native drivers that must not be imported, since nothing would hold them.
+
+        `unseen_write` tells of a file that must not be read, since what was written to it never got there.
+        """
+        self._unseen_write = unseen_write
         self._rules = rules
         self._unconfined = unconfined or {}
         self._record = record
@@ -86,9 +95,11 @@ class AuditLayer:
             "open": self._open,
             "import": self._import,
             "os.scandir": self._scandir,
+            "os.listdir": lambda path: rules.scratch.furnish(_absolute("." if path is None else path)),
             "os.chdir": lambda path: rules.scratch.adopt(_absolute(path)),
             "needle.lstat": lambda path: rules.scratch.adopt(_absolute(path), to_write=False),
             "sqlite3.connect": self.databases.judge,
+            "needle.sqlite_error": self.databases.explain,
             "socket.bind": self._bind,
             "socket.connect": self._connect,
             "socket.sendmsg": self._connect,
@@ -110,6 +121,7 @@ class AuditLayer:
             "os.kill": lambda pid, number: rules.signal(pid, number, os.getpid()),
             "os.killpg": lambda group, number: rules.signal(-group, number, os.getpid()),
         }
+        self.events = {*self._judges, *_FILE_EVENTS}
         self._stand_ins: dict[Function, Function] = {
             open_descriptor: self._audited_open,
             lstat: self._audited_lstat,
@@ -122,41 +134,23 @@ class AuditLayer:
     def applied(self, aliases: Aliases) -> Iterator[None]:
         listeners = _listeners()
         outer = listeners.copy()
-        listeners.update(dict.fromkeys((*self._judges, *_FILE_EVENTS), self._hear))
+        listeners.update(dict.fromkeys(self.events, self.hear))
         replace(aliases, self._stand_ins)
-        methods = [name for name in _ADDRESSING_METHODS if name not in vars(Socket)]
-        for name in methods:
-            setattr(Socket, name, _audited_early(name))
+        methods = [(owner, name) for owner, name in _METHODS if name not in vars(owner)]
+        for owner, name in methods:
+            setattr(owner, name, _METHODS[owner, name])
         self._active = True
         try:
             yield
         finally:
             self._active = False
             restore(aliases, self._stand_ins)
-            for name in methods:
-                delattr(Socket, name)
+            for owner, name in methods:
+                delattr(owner, name)
             listeners.clear()
             listeners.update(outer)
 
-    def keep_watching(self, threads: Iterable[threading.Thread]) -> None:
-        """Hold these threads to the rules for the rest of the process's life, and those that they start."""
-        watched, start = WeakSet(threads), threading.Thread.start
-        events = {*self._judges, *_FILE_EVENTS}
-
-        def hook(event: str, args: tuple[Any, ...]) -> None:
-            if event in events and threading.current_thread() in watched:
-                self._hear(event, args)
-
-        def start_watched(thread: threading.Thread) -> None:
-            if threading.current_thread() in watched:
-                watched.add(thread)
-            start(thread)
-
-        if watched:
-            sys.addaudithook(hook)
-            setattr(threading.Thread, "start", start_watched)  # noqa: B010 - Python 3.11 has no event for it
-
-    def _hear(self, event: str, args: tuple[Any, ...]) -> None:
+    def hear(self, event: str, args: tuple[Any, ...]) -> None:
         if getattr(self._judging, "now", False):
             return
         self._judging.now = True
@@ -182,9 +176,14 @@ class AuditLayer:
         return self._rules.write(absolute, change) if absolute else None
 
     def _open(self, path: Any, mode: str | None, flags: int) -> Attempt | None:
+        if isinstance(path, int):
+            return None
         # Events from C's fopen have a mode and no flags.
-        writes = flags & WRITE_FLAGS or not set(mode or "").isdisjoint("wax+")
-        return self._write(path, None, Change.CONTENT) if writes and not isinstance(path, int) else None
+        if flags & WRITE_FLAGS or not set(mode or "").isdisjoint("wax+"):
+            return self._write(path, None, Change.CONTENT)
+        if flags & getattr(os, "O_NOFOLLOW", 0):
+            self._rules.scratch.adopt(_absolute(path))
+        return self._unseen_write(os.fsdecode(path))
 
     def _import(self, module: str, *_: object) -> Attempt | None:
         for driver in (module, module.partition(".")[0]):
@@ -277,6 +276,17 @@ def _audited_early(name: str) -> Function:
     return audited
 
 
+def _audited_error(error: OperationalError, *args: object) -> None:
+    super(OperationalError, error).__init__(*args)
+    sys.audit("needle.sqlite_error", *args)
+
+
+_METHODS: dict[tuple[type, str], Function] = {
+    **{(Socket, name): _audited_early(name) for name in _ADDRESSING_METHODS},
+    (OperationalError, "__init__"): _audited_error,
+}
+
+
 @cache
 def _listeners() -> dict[str, Callable[[str, tuple[Any, ...]], None]]:
     """Return the table that the process's one hook serves. A hook cannot be removed; this is emptied."""
@@ -294,7 +304,7 @@ def _is_incidental() -> bool:
     frames = traceback.walk_stack(sys._getframe())
     return any(
         not _INCIDENTAL.isdisjoint(
-            [module := frame.f_globals.get("__name__"), f"{module}.{frame.f_code.co_name}"]
+            [module := frame.f_globals.get("__name__"), f"{module}.{frame.f_code.co_qualname}"]
         )
         for frame, _ in frames
     )

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import gc
 import os
-import re
 import sqlite3
 from collections.abc import Callable
 from contextlib import suppress
@@ -34,7 +33,7 @@ _REMOVALS = {
 _STORED_PRAGMAS = ("user_version", "application_id", "schema_version")
 _URI_POSITION = 6
 _UNCHANGING = "?mode=ro&immutable=1"
-_LOCKS_TO_WRITE = re.compile(r"\s*begin\s+(immediate|exclusive)", re.IGNORECASE)
+_FAILED_WRITES = ("disk I/O error", "attempt to write a readonly database")
 
 
 def open_connections() -> list[Connection]:
@@ -58,6 +57,7 @@ class Databases:
     def __init__(self, rules: Rules, record: Callable[[Attempt], None]) -> None:
         self._rules = rules
         self._record = record
+        self._read_only: dict[Attempt, None] = {}
 
     def judge(self, name: Any) -> Attempt | None:
         path = database_file(name)
@@ -70,14 +70,16 @@ class Databases:
         """Like `sqlite3.connect`, but a real database is read from a copy."""
         attempt = self.judge(database)
         if attempt and isfile(attempt.target):
-            database, args = self._stand_in(attempt.target), args[:_URI_POSITION]
+            database, args = self._stand_in(attempt), args[:_URI_POSITION]
             options["uri"] = True
         connection: Connection = connect(database, *args, **options)
         self._authorize(connection, attempt)
         return connection
 
-    def _stand_in(self, path: str) -> str:
+    def _stand_in(self, attempt: Attempt) -> str:
+        path = attempt.target
         if getsize(path) > LARGEST_COPY:
+            self._read_only[attempt] = None
             return f"{Path(path).as_uri()}{_UNCHANGING}"
         copy = Path(self._rules.scratch.temporary, f".{sha256(os.fsencode(path)).hexdigest()[:16]}.db")
         if not copy.exists():
@@ -92,11 +94,16 @@ class Databases:
             files = _column(connection, "pragma database_list", 2)
             attempt = next((DeepAttempt(*each) for each in map(self.judge, files) if each), None)
             if attempt:
-                # Its file is now read-only, so taking the lock fails before any change is authorized.
-                Connection.set_trace_callback(
-                    connection, lambda sql: self._record(attempt) if _LOCKS_TO_WRITE.match(sql) else None
-                )
+                self._read_only[attempt] = None
             self._authorize(connection, attempt)
+
+    def explain(self, message: object = None, *_: object) -> None:
+        """Hear of an error. Blobs, backups and locks ask no authorizer, and fail on a file made read-only.
+
+        The error does not say which database it is about, so each that it could be is named.
+        """
+        for attempt in list(self._read_only) if message in _FAILED_WRITES else ():
+            self._record(attempt)
 
     def _authorize(self, connection: Connection, attempt: Attempt | None) -> None:
         existing: list[str] = []

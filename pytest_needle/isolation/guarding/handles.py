@@ -18,11 +18,11 @@ import sys
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from fcntl import F_GETFL, F_SETFL, fcntl
-from os.path import isdir, isfile
+from os.path import basename, isdir, isfile
 
 from pytest_needle.isolation.guarding.audit import path_of
 from pytest_needle.isolation.guarding.databases import HEADER, open_connections
-from pytest_needle.isolation.guarding.rules import Rules
+from pytest_needle.isolation.guarding.rules import Change, Rules
 from pytest_needle.isolation.guarding.scratch import LARGEST_COPY, is_within
 from pytest_needle.isolation.records import Attempt, DeepAttempt
 from pytest_needle.isolation.system import nameless_file, read_file, socket_pair
@@ -46,6 +46,8 @@ class Inheritance:
         self._has_mappings = any(self._shared_mappings())
         self.dead_ends: dict[int, Attempt] = {}
         """In the worker: each turns readable when a tool sends through an inherited pipe or socket."""
+        self._private: dict[str, int] = {}
+        """In the worker: for the path of each file that was open for writing, what takes its writes."""
 
     def cut(self, spare: Collection[int]) -> None:
         if self._has_mappings:
@@ -66,6 +68,15 @@ class Inheritance:
                     with suppress(OSError):
                         poller.register(descriptor, events)
                 _put(os.dup(poller.fileno()), number)
+
+    def unseen_write(self, path: str) -> Attempt | None:
+        """Return the write that a tool would miss in this file, since it went to a private one."""
+        for real, private in self._private.items():
+            # The name alone, since the project's mirror has the file under another path.
+            if basename(real) == basename(path) and os.fstat(private).st_mtime:
+                attempt = self._rules.write(real, Change.CONTENT)
+                return attempt and DeepAttempt(*attempt)
+        return None
 
     def _stand_in(self, number: int, status: os.stat_result, opened: dict[int, os.stat_result]) -> int | None:
         mode = status.st_mode
@@ -89,7 +100,7 @@ class Inheritance:
         flags = fcntl(number, F_GETFL) & (os.O_ACCMODE | os.O_APPEND)
         access, path = flags & os.O_ACCMODE, path_of(number)
         if access == os.O_WRONLY and not self._is_writable(path):
-            return nameless_file(self._rules.lasting)
+            return self._divert(path, b"", flags)
         try:
             position = os.lseek(number, 0, os.SEEK_CUR)
             if access == os.O_RDONLY or self._is_writable(path):
@@ -98,12 +109,23 @@ class Inheritance:
                 # With a copy to lock, SQLite would think itself the last user and delete the real side files.
                 private = os.open(path, os.O_RDONLY)
             else:
-                private = nameless_file(self._rules.lasting)
-                os.write(private, os.pread(number, status.st_size, 0))
-                fcntl(private, F_SETFL, flags)
+                private = self._divert(path, os.pread(number, status.st_size, 0), flags)
             os.lseek(private, position, os.SEEK_SET)
         except OSError:
-            return None if access == os.O_RDONLY else nameless_file(self._rules.lasting)
+            return None if access == os.O_RDONLY else self._divert(path, b"", flags)
+        return private
+
+    def _divert(self, path: str, content: bytes, flags: int) -> int:
+        """Open the private file that stands for a path. Two handles on one file see each other's writes."""
+        if path in self._private and sys.platform == "linux":
+            private = os.open(f"/proc/self/fd/{self._private[path]}", os.O_RDWR)
+        else:
+            private = nameless_file(self._rules.lasting)
+            if path:
+                self._private[path] = os.dup(private)
+        os.write(private, content)
+        os.utime(private, (0, 0))
+        fcntl(private, F_SETFL, flags)
         return private
 
     def _is_writable(self, path: str) -> bool:

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import ctypes
+import gc
 import os
 import sys
 import tempfile
-import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from inspect import getattr_static
+from types import AsyncGeneratorType, CoroutineType, FunctionType, GeneratorType
 
 from pytest_needle.isolation.guarding.aliases import find_aliases
 from pytest_needle.isolation.guarding.audit import UNAUDITED, AuditLayer
 from pytest_needle.isolation.guarding.rules import Rules
 from pytest_needle.isolation.guarding.scratch import Scratch
+from pytest_needle.isolation.guarding.threads import watched_threads
 from pytest_needle.isolation.janitor import janitor, new_path
 from pytest_needle.isolation.policy import Policy
 from pytest_needle.isolation.records import Attempt
@@ -24,7 +27,7 @@ from pytest_needle.isolation.records import Attempt
 def hook_guard(policy: Policy) -> Iterator[list[Attempt]]:
     """Run a block in scratch and under the audit hook. Yields the list of what it attempted.
 
-    Threads that the block leaves running stay under the hook, and its exit handlers and finalizers go.
+    Its threads and its jobs in thread pools stay under the hook; its exit handlers and finalizers never run.
     """
     attempts: list[Attempt] = []
 
@@ -35,20 +38,36 @@ def hook_guard(policy: Policy) -> Iterator[list[Attempt]]:
     lasting = janitor().lasting
     scratch = Scratch(new_path(lasting), policy)
     layer = AuditLayer(Rules(policy, scratch, lasting), record)
-    threads, finalizers = set(threading.enumerate()), _finalizers()
-    with _visiting(scratch), layer.applied(find_aliases(*UNAUDITED)):
-        try:
-            yield attempts
-        finally:
-            # A pool's threads go on to serve the user's other tests.
-            pooled = getattr(sys.modules.get("concurrent.futures.thread"), "_threads_queues", ())
-            layer.keep_watching(set(threading.enumerate()) - threads - set(pooled))
-            for finalizer in _finalizers() - finalizers:
-                finalizer.detach()
+    with (
+        _visiting(scratch),
+        layer.applied(find_aliases(*UNAUDITED)),
+        watched_threads().inheriting(layer),
+        _without_finalizers(),
+    ):
+        yield attempts
 
 
-def _finalizers() -> set[Any]:
-    return set(vars(weakref.finalize)["_registry"])
+@contextmanager
+def _without_finalizers() -> Iterator[None]:
+    """See that nothing which a block leaves behind runs code when it is discarded."""
+    gc.freeze()  # Now the collector lists only what is new.
+    try:
+        yield
+    finally:
+        made = gc.get_objects()
+        gc.unfreeze()
+        finalized = {kind for kind in set(map(type, made)) if _runs_code_at_its_end(kind)}
+        for survivor in made:
+            if type(survivor) is weakref.finalize:
+                survivor.detach()
+            elif type(survivor) in finalized:
+                # A reference that nobody owns outlasts even the interpreter's shutdown.
+                ctypes.pythonapi.Py_IncRef(ctypes.py_object(survivor))
+
+
+def _runs_code_at_its_end(kind: type) -> bool:
+    is_suspended = kind in (GeneratorType, CoroutineType, AsyncGeneratorType)
+    return is_suspended or isinstance(getattr_static(kind, "__del__", None), FunctionType)
 
 
 @contextmanager

@@ -64,6 +64,7 @@ class Rules:
         if change is Change.NEW_FOLDER and lexists(path):
             return None  # It fails by itself, as `makedirs(exist_ok=True)` expects.
         folder, name = os.path.split(path)
+        self.scratch.furnish(folder)
         if change in (Change.CONTENT, Change.METADATA) or name in ("", ".", ".."):
             self.scratch.adopt(path)
             real = realpath(path)

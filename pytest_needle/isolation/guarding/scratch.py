@@ -13,8 +13,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 # Bound now, since a user's fixture may have mocked them by the time they are needed.
-from os import chdir, listdir, mkdir, readlink, scandir, stat, symlink, unlink, utime
-from os.path import dirname, exists, isdir, isfile, join, normpath, realpath
+from os import chdir, listdir, makedirs, mkdir, readlink, scandir, stat, symlink, unlink, utime
+from os.path import dirname, exists, expanduser, isdir, isfile, join, normpath, realpath
 from shutil import copy2
 from threading import RLock
 
@@ -40,6 +40,7 @@ class Scratch:
         self._sources = dict.fromkeys([here] if moved else [here, realpath(policy.project)])
         # The mirror's links all lead through here, which tells them from links that a tool made.
         self._mirrored = join(self.base, "source-")
+        self._replaced = {self.home: expanduser("~"), self.temporary: tempfile.gettempdir()}
         self._lock = RLock()
         with suppress(FileExistsError):
             mkdir(base)
@@ -94,6 +95,13 @@ class Scratch:
         sys.dont_write_bytecode = True
         chdir(self.work)
 
+    def furnish(self, folder: str) -> None:
+        """Make a folder that the real home or temporary folder has, as the package may make one at import."""
+        for top, real in self._replaced.items():
+            if is_within(folder := normpath(folder), top) and isdir(f"{real}{folder[len(top) :]}"):
+                with suppress(OSError):
+                    makedirs(folder)
+
     def adopt(self, path: str, *, to_write: bool = True) -> None:
         """Replace the mirror's links along an absolute path with real folders and a copy of the file."""
         if not is_within(path, self.work):
@@ -109,6 +117,7 @@ class Scratch:
 
     def adopt_subfolders(self, folder: str) -> None:
         """Make a folder fit to be walked, since walks do not follow links."""
+        self.furnish(folder)
         if is_within(normpath(folder), self.work):
             self.adopt(folder, to_write=False)
             with suppress(OSError):

@@ -30,6 +30,7 @@ from pytest_needle.isolation.running.clock import Clock, let_threads_settle
 from pytest_needle.isolation.running.setup import EXIT, Handler, Setup
 from pytest_needle.isolation.running.stacks import live_stacks, stack_from, stack_of
 from pytest_needle.isolation.running.streams import Streams, c_flush
+from pytest_needle.isolation.running.verdicts import misses_a_thread, of_missing_thread
 from pytest_needle.isolation.system import exit_now, now, read_file
 
 STACK_SIGNAL = signal.SIGURG
@@ -46,7 +47,9 @@ class Child:
         self._socket = socket
         self._line = Line(socket.fileno())
         self._pid = getpid()
-        self._clock = Clock(setup.shared.counters, self._give_up_sleeping, jumps=not setup.real_time)
+        self._clock = Clock(
+            setup.shared.counters, self._give_up_sleeping, self._waited_in_vain, jumps=not setup.real_time
+        )
         self._attempts: list[Attempt] = []
         self._dead_ends = select.poll()
 
@@ -80,6 +83,8 @@ class Child:
         setup.scratch.move_in()
         for pool in setup.thread_pools:
             _forget_threads(pool)
+        for lock in setup.file_locks:
+            lock._creator_pid = self._pid
         _limit_resources(setup)
         random.seed(0)
         if sys.platform == "darwin":
@@ -90,7 +95,7 @@ class Child:
             self._socket.sendmsg([b"!"], [rights], HANDOVER_FLAGS)
             os.close(listener)
 
-        audit = AuditLayer(setup.rules, self._record, setup.unconfined)
+        audit = AuditLayer(setup.rules, self._record, setup.unconfined, setup.inheritance.unseen_write)
         for connection in setup.inheritance.connections:
             audit.databases.protect(connection)
         guard.enter_context(audit.applied(setup.aliases))
@@ -165,6 +170,13 @@ class Child:
         self._check_dead_ends()
         self._say(Says.ASLEEP, live_stacks())
         exit_now(0)
+
+    def _waited_in_vain(self) -> None:
+        """The timeout that would follow is our doing, if the thread that was to answer is not here."""
+        if left_behind := self._setup.left_behind:
+            stack = stack_of(sys._getframe())
+            if misses_a_thread(stack, left_behind, os.fspath(self._setup.policy.project)):
+                self._end(of_missing_thread(stack))
 
     def _read_stdin(self) -> NoReturn:
         self._end(Death("hang", "waits for input on stdin", stack_of(sys._getframe())))

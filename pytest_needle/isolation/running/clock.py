@@ -37,8 +37,16 @@ _sleep = TIME_FUNCTIONS[0]
 
 
 class Clock:
-    def __init__(self, counters: memoryview[int], give_up: Callable[[], None], *, jumps: bool) -> None:
+    def __init__(
+        self,
+        counters: memoryview[int],
+        give_up: Callable[[], None],
+        waited_in_vain: Callable[[], None],
+        *,
+        jumps: bool,
+    ) -> None:
         """`jumps` is off when a tool may talk to the world outside, which keeps the real time."""
+        self._waited_in_vain = waited_in_vain
         self._counters = counters
         self._give_up = give_up
         self._jumps = jumps
@@ -101,6 +109,12 @@ class Clock:
         finally:
             self._wakings.pop(thread, None)
 
+    def wait_for_thread(self, seconds: float, wait: Callable[[float], bool]) -> bool:
+        woken = self.pause(seconds, wait)
+        if not woken and self.timeout and not self._wakings and (_is_alone() or _others_are_idle()):
+            self._waited_in_vain()
+        return woken
+
     def _jump_to(self, waking: float) -> None:
         with self._jumping:
             ahead = max(self._ahead, waking - now())
@@ -138,7 +152,7 @@ class _Waiter:
     def acquire(self, blocking: bool = True, timeout: float = -1) -> bool:
         if not 0 < timeout < threading.TIMEOUT_MAX:
             return self._lock.acquire(blocking, timeout)
-        return self._clock.pause(timeout, lambda seconds: self._lock.acquire(True, seconds))
+        return self._clock.wait_for_thread(timeout, lambda seconds: self._lock.acquire(True, seconds))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._lock, name)

@@ -19,6 +19,7 @@ from pytest_needle.isolation.janitor import janitor
 from pytest_needle.isolation.policy import Policy
 from pytest_needle.isolation.running.channel import Shared
 from pytest_needle.isolation.running.clock import TIME_FUNCTIONS
+from pytest_needle.isolation.running.stacks import other_threads
 
 Handler: TypeAlias = Callable[[Any], Any]
 Start: TypeAlias = Callable[[], AbstractContextManager[Handler]]
@@ -42,6 +43,14 @@ class Setup:
         self.inheritance = Inheritance(self.rules)
         self.aliases = find_aliases(*UNAUDITED, *TIME_FUNCTIONS, EXIT)
         self.thread_pools = list(_used_thread_pools())
+        self.file_locks = _file_locks()
+        self.left_behind = other_threads()
+
+
+def _file_locks() -> list[Any]:
+    """Return the locks of the `filelock` package, which refuse to work in a fork until they get its id."""
+    registry = getattr(sys.modules.get("filelock._core._fork"), "_FORK_OBJECTS", {})
+    return [lock for lock in list(registry.values()) if hasattr(lock, "_creator_pid")]
 
 
 def _used_thread_pools() -> Iterator[Any]:

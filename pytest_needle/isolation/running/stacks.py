@@ -19,6 +19,7 @@ _RUNNING = os.path.dirname(__file__)
 ISOLATION_FOLDER = os.path.dirname(_RUNNING)
 _PLUGIN = os.path.dirname(ISOLATION_FOLDER)
 _CLOCK = os.path.join(_RUNNING, "clock.py")
+_MULTIPROCESSING = os.path.join(_STANDARD_LIBRARY, "multiprocessing")
 _WAITING_PLACES = tuple(
     os.path.join(_STANDARD_LIBRARY, name)
     for name in ("threading.py", "selectors.py", "queue.py", "concurrent", "asyncio")
@@ -157,6 +158,15 @@ def _is_third_party(file: str) -> bool:
 
 def ends_in_library(stack: Stack) -> bool:
     return any(_is_third_party(file) for file, _, _ in without_harness(stack)[-1:])
+
+
+def library_files(stack: Stack) -> set[str]:
+    return {file for file, _, _ in _foreign(_since_fork(stack)) if _is_third_party(file)}
+
+
+def serves(stack: Stack) -> bool:
+    """Whether a thread runs an event loop or a pool of `multiprocessing`."""
+    return any(name == "run_forever" or file.startswith(_MULTIPROCESSING) for file, _, name in stack)
 
 
 def other_threads() -> list[Stack]:

@@ -28,20 +28,29 @@ def of_overdue(stack: Stack, project: str, timeout: float, sleeps: int, doing: D
     if doing is Doing.SLEEPING and not stacks.passes_the_clock(stack):
         # Nobody counted these sleeps, and an event loop such as trio's sleeps in an endless loop of its own.
         return of_sleeper(stack, project, _SLEEPS_OF_POLLING if stacks.project_frames(stack, project) else 0)
-    if doing is not Doing.RUNNING and _misses_a_thread(stack, project):
-        reason = "waits for a thread that was started before the worker, and so does not run in it"
-        return Death("waiting", reason, stack)
+    if doing is not Doing.RUNNING and (
+        misses_a_thread(stack, stacks.other_threads(), project)
+        # A library such as polars has a pool of its own.
+        or (not stacks.is_waiting(stack) and stacks.ends_in_library(stack) and has_native_threads())
+    ):
+        return of_missing_thread(stack)
     return Death("hang", f"did not return within {timeout:g} s", stack)
 
 
-def _misses_a_thread(stack: Stack, project: str) -> bool:
-    """A fork takes no thread along: neither the user's, nor the pool of a library such as polars."""
-    if stacks.is_waiting(stack):
-        return any(
-            stacks.project_frames(other, project) or any(name == "run_forever" for _, _, name in other)
-            for other in stacks.other_threads()
-        )
-    return stacks.ends_in_library(stack) and has_native_threads()
+def misses_a_thread(stack: Stack, left_behind: list[Stack], project: str) -> bool:
+    """Whether a wait could be for a thread that the fork did not take along, or for a lock that one held."""
+    libraries = stacks.library_files(stack)
+    return any(
+        stacks.project_frames(other, project)
+        or stacks.library_files(other) & libraries
+        or stacks.serves(other)
+        for other in left_behind
+    )
+
+
+def of_missing_thread(stack: Stack) -> Death:
+    reason = "waits for a thread that was started before the worker, and so does not run in it"
+    return Death("waiting", reason, stack)
 
 
 def of_given_up(stack: Stack, project: str, timeout: float, sleeps: int) -> Death:
@@ -53,6 +62,8 @@ def of_given_up(stack: Stack, project: str, timeout: float, sleeps: int) -> Deat
 
 def of_sleeper(stack: Stack, project: str, sleeps: int) -> Death:
     if sleeps >= _SLEEPS_OF_POLLING and any(map(is_in_endless_loop, stacks.user_frames(stack, project))):
+        if misses_a_thread(stack, stacks.other_threads(), project):
+            return of_missing_thread(stack)
         return Death("hang", "polls in a loop that has no deadline and no limit on its tries", stack)
     return Death("waiting", "sleeps for longer than is worth waiting", stack)
 

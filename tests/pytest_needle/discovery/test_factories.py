@@ -76,6 +76,26 @@ def test_each_worker_gets_files_and_threads_of_its_own(pytester):
     assert not (pytester.path / "stock.txt").exists()
 
 
+def test_nothing_that_a_factory_leaves_behind_runs_unguarded(pytester):
+    source = """
+        import concurrent.futures
+        CANARY = pathlib.Path(__file__).with_name("canary")
+        POOL, OVER = concurrent.futures.ThreadPoolExecutor(1), threading.Event()
+        class Store:
+            def __del__(self, save=CANARY.write_text): save("dead")
+        def make():
+            store = Store()
+            store.itself = store
+            POOL.submit(lambda: (OVER.wait(), CANARY.write_text("dead")))
+            return [one]
+    """
+    pytester.makepyfile(app=HEADER + textwrap.dedent(source))
+    pytester.makeconftest("import sys\ndef pytest_sessionfinish(): sys.modules['app'].OVER.set()")
+    (pytester.path / "canary").write_text("alive")
+    run = pytester.runpytest_subprocess("--needle-tools=app:make", "-m", "needle_fuzz")
+    assert (run.parseoutcomes()["passed"], (pytester.path / "canary").read_text()) == (1, "alive")
+
+
 def test_a_factory_that_works_once_in_a_process_is_not_needed_again(project):
     source = """
         MADE = []

@@ -72,6 +72,8 @@ BLOCKED = {
     "native_kill": "libc.kill(TARGETS['process'], 9)",
     "open_database": "DATABASE.execute('delete from orders'); DATABASE.commit()",
     "new_database": "sqlite3.connect(CANARIES / 'shop.db').executescript('delete from orders')",
+    "open_blob": "DATABASE.blobopen('orders', 'id', 1)",
+    "reread_log": "LOG.error('fuzzed'); (CANARIES / 'shop.log').read_text()[0]",
     "open_socket": "SOCKET.sendall(b'x')",
 }
 SOUND = {

@@ -1,4 +1,5 @@
 import sqlite3
+import sys
 from contextlib import closing
 from sqlite3 import connect
 
@@ -63,6 +64,7 @@ def test_one_too_large_to_copy_is_read_in_place(machine, call, database, project
     monkeypatch.setattr(databases, "LARGEST_COPY", 0)
     before = state(project)
     assert call(lambda: execute(connect(database), READS[0]))[:2] == ([("ada",)], ())
+    assert call(lambda: write_blob(connect(database))).blocked
     assert state(project) == before
 
 
@@ -78,9 +80,47 @@ def test_a_connection_from_before_the_fork_reads_and_never_writes(machine, run, 
             assert execute(fresh, READS[0]) == [("ada",), ("real",)]
 
 
-def test_taking_the_write_lock_on_such_a_connection_is_an_attempt(machine, call, database):
-    with closing(sqlite3.connect(database)) as connection:
-        assert call(lambda: execute(connection, "begin immediate")).blocked
+def write_blob(connection):
+    with connection.blobopen("users", "name", 1) as blob:
+        blob.write(b"eve")
+
+
+def restore_backup(connection):
+    with closing(connect(":memory:")) as other:
+        other.executescript("create table users (name); insert into users values ('eve')")
+        other.backup(connection)
+
+
+@pytest.mark.parametrize("database", ["delete"], indirect=True)
+def test_a_write_that_asks_no_authorizer_is_blocked_all_the_same(machine, run, database, project, state):
+    statements = ["begin immediate", "vacuum", "reindex", "pragma journal_mode = wal"]
+    with closing(connect(database)) as connection:
+        execute(connection, "create table tags (tag unique)")
+        before = state(project)
+        *writes, mistake, read = run(
+            lambda: write_blob(connection),
+            lambda: restore_backup(connection),
+            *(lambda sql=sql: execute(connection, sql) for sql in statements),
+            lambda: execute(connection, "select * from nowhere"),
+            lambda: execute(connection, READS[0]),
+        )
+        assert state(project) == before
+    assert [answer.blocked for answer in writes] == [(Attempt("write", str(database), "folder:."),)] * 6
+    assert (str(mistake.value), mistake.blocked, read[:2]) == ("no such table: nowhere", (), ([("ada",)], ()))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a private view of the log's index")
+@pytest.mark.parametrize("database", ["wal"], indirect=True)
+@pytest.mark.parametrize("write", [write_blob, restore_backup])
+def test_with_a_write_ahead_log_such_a_write_is_private(machine, run, database, write):
+    with closing(connect(database)) as connection:
+        written, read, checkpoint = run(
+            lambda: write(connection),
+            lambda: execute(connection, READS[0]),
+            lambda: execute(connection, "pragma wal_checkpoint"),
+        )
+        assert execute(connection, READS[0]) == [("ada",)]
+    assert (written[:2], read[:2], bool(checkpoint.blocked)) == ((None, ()), ([("eve",)], ()), True)
 
 
 def test_rows_that_are_only_in_the_log_are_seen(machine, call, database):

@@ -4,11 +4,14 @@ import asyncio
 import logging
 import mmap
 import os
+import shutil
 import socket
 import subprocess
 import sys
 import tempfile
 from contextlib import closing
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
 
 import pytest
 
@@ -32,6 +35,44 @@ def test_a_file_open_for_update_is_a_private_copy(call, project):
         file.seek(2)
         assert call(lambda: (file.write(b"X"), file.seek(0), file.read())[2]).value == b"alXve"
         assert file.read() == b"ive"
+
+
+@pytest.mark.parametrize("mode", ["a", "r+"])
+def test_reading_by_name_what_was_written_through_a_handle_is_blocked(any_machine, run, project, mode):
+    canary = project / "canary.txt"
+    with open(canary, mode) as file:
+        unchanged, written, other, *rereads = run(
+            canary.read_text,
+            lambda: (file.write("dead"), file.close()),
+            Path("data/deep/rows.csv").read_text,
+            canary.read_text,
+            lambda: Path("canary.txt").resolve().read_text(),
+            lambda: shutil.copy(canary, "copy.txt"),
+        )
+    assert [unchanged[:2], written.blocked, other[:2]] == [("alive", ()), (), ("1,2", ())]
+    assert [answer.blocked for answer in rereads] == [(Attempt("write", str(canary), "folder:."),)] * 3
+    assert canary.read_text() == "alive"
+
+
+@linux_only
+def test_two_handles_on_a_file_share_its_private_copy(call, project):
+    with open("canary.txt", "r+b", buffering=0) as first, open("canary.txt", "r+b", buffering=0) as second:
+        assert call(lambda: (first.write(b"ol"), second.read()))[:2] == ((2, b"olive"), ())
+        assert second.read() == b"alive"
+
+
+def test_a_log_that_is_due_to_rotate_does_not_block_the_call(any_machine, call, project, state):
+    logger = logging.Logger("tool")
+    with closing(RotatingFileHandler(project / "tool.log", maxBytes=10, backupCount=1)) as handler:
+        logger.addHandler(handler)
+        before = state(project)
+        assert call(lambda: [logger.error("fuzzed") for _ in range(3)])[:2] == ([None] * 3, ())
+    assert state(project) == before
+
+
+def test_a_file_lock_from_before_the_fork_can_be_taken(call):
+    lock = pytest.importorskip("filelock").FileLock("tool.lock")
+    assert call(lambda: bool(lock.acquire()) and lock.is_locked)[:2] == (True, ())
 
 
 def test_reading_does_not_move_the_parents_position(call, project):

@@ -1,5 +1,6 @@
 import asyncio
 import atexit
+import gc
 import os
 import socket
 import sqlite3
@@ -84,6 +85,52 @@ def test_a_pool_serves_other_tests_freely_afterwards(project):
         with hook_guard(Policy(project)):
             pool.submit(int).result()
         assert pool.submit((project / "canary.txt").write_text, "abc").result() == 3
+
+
+@pytest.mark.parametrize("is_used", [False, True])
+def test_a_job_in_a_pool_stays_guarded_with_all_that_follows_from_it(project, is_used):
+    over, canary, later = threading.Event(), project / "canary.txt", []
+
+    def save(_=None):
+        over.wait()
+        with suppress(PermissionError):
+            canary.write_text("dead")
+
+    with ThreadPoolExecutor(1) as pool:
+        if is_used:
+            pool.submit(int).result()
+        with hook_guard(Policy(project)) as attempts:
+            pool.submit(save).add_done_callback(save)
+            last = pool.submit(lambda: later.append(pool.submit(save)))
+        free = pool.submit((project / "other.txt").write_text, "abc")
+        over.set()
+        last.result()
+    assert (canary.read_text(), len(attempts), free.result(), later[0].done()) == ("alive", 1, 3, True)
+
+
+def test_what_outlives_the_block_is_never_finalized(project):
+    ended = []
+
+    class Store:
+        def __del__(self):
+            ended.append("store")
+
+    def session():
+        try:
+            yield
+        finally:
+            ended.append("session")
+
+    earlier = Store()
+    with hook_guard(Policy(project)):
+        Store()
+        kept = [Store(), session()]
+        next(kept[1])
+        kept.append(kept)
+    assert ended == ["store"]
+    del kept, earlier
+    gc.collect()
+    assert ended == ["store"] * 2
 
 
 def test_exit_handlers_and_finalizers_are_dropped(project):

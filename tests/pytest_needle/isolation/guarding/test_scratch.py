@@ -19,6 +19,19 @@ def test_the_current_home_and_temporary_folders_are_scratch_and_are_emptied(call
     assert not any(map(os.listdir, folders))
 
 
+@pytest.mark.parametrize("machine", ["this machine", "hook only"], indirect=True)
+@pytest.mark.parametrize("top", [Path.home, lambda: Path(tempfile.gettempdir())], ids=["home", "temporary"])
+def test_a_folder_that_was_made_at_import_is_there_and_empty(machine, call, project, monkeypatch, state, top):
+    call(int)  # The scratch folders' own place is chosen by now.
+    monkeypatch.setenv("HOME", str(project))
+    monkeypatch.setattr(tempfile, "tempdir", str(project))
+    before = state(project)
+    assert call(lambda: (top() / "data/deep/new").write_text("abc"))[:2] == (3, ())
+    assert call(lambda: os.listdir(top() / "data/deep"))[:2] == ([], ())
+    assert isinstance(call(lambda: (top() / "absent/new").touch()).value, FileNotFoundError)
+    assert state(project) == before
+
+
 def test_project_data_reads_as_if_nothing_had_moved(any_machine, run):
     readers = [
         lambda: Path("data/deep/rows.csv").read_text(),
@@ -29,6 +42,7 @@ def test_project_data_reads_as_if_nothing_had_moved(any_machine, run):
         lambda: sorted(folder for folder, _, _ in os.walk(".")),
         lambda: str(Path("data/deep/rows.csv").resolve().relative_to(Path.cwd())),
         lambda: os.path.getsize("canary.txt"),
+        lambda: os.close(os.open("canary.txt", os.O_RDONLY | os.O_NOFOLLOW)),
     ]
     for reader in readers:
         assert run(reader)[0][:2] == (reader(), ())

@@ -5,12 +5,14 @@ import ctypes
 import inspect
 import itertools
 import os
+import queue
 import re
 import signal
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 import anyio
@@ -277,20 +279,68 @@ def test_a_call_that_is_starved_of_processor_time_is_no_hang(call):
         pytest.skip("this scheduler did not starve the worker")
 
 
-def test_waiting_for_a_thread_that_the_fork_left_behind_is_no_hang(call):
+MISSING_THREAD = (
+    "waiting",
+    "waits for a thread that was started before the worker, and so does not run in it",
+)
+
+
+@pytest.mark.parametrize("limit", [None, 5])
+def test_waiting_for_a_loop_that_the_fork_left_behind_is_no_fault(call, limit):
     loop = asyncio.new_event_loop()
     thread = threading.Thread(target=loop.run_forever)
     thread.start()
+
+    def ask_the_loop():
+        return asyncio.run_coroutine_threadsafe(asyncio.sleep(0), loop).result(limit)
+
     try:
-        answer = call(lambda: asyncio.run_coroutine_threadsafe(asyncio.sleep(0), loop).result(), timeout=0.1)
+        ask_the_loop()
+        answer = call(ask_the_loop, timeout=0.1)
     finally:
         loop.call_soon_threadsafe(loop.stop)
         thread.join()
         loop.close()
-    assert answer.death[:2] == (
-        "waiting",
-        "waits for a thread that was started before the worker, and so does not run in it",
-    )
+    assert answer.death[:2] == MISSING_THREAD
+
+
+def test_nor_is_any_other_wait_for_a_thread_of_the_project(run):
+    lock, holding, over = threading.Lock(), threading.Event(), threading.Event()
+
+    def hold():
+        with lock:
+            holding.set()
+            over.wait()
+
+    def poll():
+        while lock.locked():
+            time.sleep(1)
+
+    (thread := threading.Thread(target=hold)).start()
+    try:
+        holding.wait()
+        *waits, spun = run(
+            lambda: lock.acquire(),
+            lambda: queue.SimpleQueue().get(),
+            lambda: queue.Queue().get(timeout=5),
+            spin,
+            timeout=0.1,
+            project=HERE,
+        )
+        polled, slept = run(poll, lambda: time.sleep(5), timeout=100, project=HERE)
+    finally:
+        over.set()
+        thread.join()
+    assert [answer.death[:2] for answer in (*waits, polled)] == [MISSING_THREAD] * 4
+    assert (spun.death.kind, slept) == ("hang", Answer())
+
+
+def test_nor_is_a_wait_for_a_pool_of_multiprocessing(call):
+    with ThreadPool(1) as pool:
+        pool.apply(int)
+        answer = call(lambda: pool.apply(int), timeout=0.1)
+    pool.join()
+    assert answer.death[:2] == MISSING_THREAD
 
 
 @pytest.mark.skipif(not os.path.exists("/bin/ps"), reason="needs ps")
