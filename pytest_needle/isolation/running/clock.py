@@ -21,7 +21,7 @@ T = TypeVar("T")
 _FURTHEST_JUMP = 100 * 86400.0
 _MOST_SLEEPS = 2000
 _SHORTEST_NAP, _LONGEST_NAP = 0.00005, 0.002
-_SETTLING = 0.02
+_SETTLING, _LONGEST_SETTLING = 0.02, 2.0
 
 # In a tuple, where freezegun does not look for names to replace.
 TIME_FUNCTIONS = (
@@ -125,9 +125,9 @@ class Clock:
 
 def let_threads_settle() -> None:
     """Give a call's new threads a moment to run, so that what they attempt is laid to that call."""
-    cpu_end, end = time.process_time() + _SETTLING, now() + 10 * _SETTLING
+    cpu_end, end = _cpu_of_others() + _SETTLING, now() + _LONGEST_SETTLING
     quiet = 0
-    while quiet < 2 and not _is_alone() and time.process_time() < cpu_end and now() < end:
+    while quiet < 2 and not _is_alone() and _cpu_of_others() < cpu_end and now() < end:
         _sleep(_SHORTEST_NAP)
         quiet = quiet + 1 if _others_are_idle() or not HAS_PROC else 0
 
@@ -167,6 +167,10 @@ class _Waiter:
 def _nap(seconds: float) -> None:
     if seconds:
         _sleep(seconds)
+
+
+def _cpu_of_others() -> float:
+    return time.process_time() - time.thread_time()
 
 
 def _is_alone() -> bool:

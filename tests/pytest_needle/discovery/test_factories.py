@@ -40,12 +40,15 @@ def test_what_a_factory_may_give(project, source):
         ("def make(): raise SystemExit(2)", "SystemExit: 2"),
         ("def make(): os._exit(3)", "the factory app:make failed:\nIt "),
         ("def make(): return 'text'", "no tools found in app:make. It must be"),
-        ("def make():\n while True: pass", "did not return within 0.3 s"),
     ],
 )
-def test_a_factory_that_fails(project, monkeypatch, source, message):
-    monkeypatch.setattr(factories, "SECONDS_TO_START", 0.3)
+def test_a_factory_that_fails(project, source, message):
     assert message in app(project, source).error("app:make")
+
+
+def test_a_factory_that_hangs(project, monkeypatch):
+    monkeypatch.setattr(factories, "SECONDS_TO_START", 0.3)
+    assert "did not return within 0.3 s" in app(project, "def make():\n while True: pass").error("app:make")
 
 
 def test_a_factory_cannot_change_the_project(project):

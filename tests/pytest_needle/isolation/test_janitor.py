@@ -11,14 +11,21 @@ import pytest
 
 from pytest_needle.isolation.janitor import remove_tree
 
+# The time runs out when the test says so, by a signal, since a busy machine may be slow to get that far.
+TIMEOUT = ["-p", "pytest_timeout", "--timeout=600"]
 SPINNING_TEST = """
-import os
+import os, signal, threading
 from contextlib import nullcontext
 from pathlib import Path
 
 from pytest_needle.isolation import Policy, Worker
 
+def run_out_of_time(*_):
+    (timer,) = (thread for thread in threading.enumerate() if isinstance(thread, threading.Timer))
+    threading.Timer(0, timer.function, timer.args).start()
+
 def test_spin():
+    signal.signal(signal.SIGUSR1, run_out_of_time)
     news = Path("news").resolve()
 
     def spin(_):
@@ -27,7 +34,7 @@ def test_spin():
         sum(iter(int, 1))
 
     with Worker(lambda: nullcontext(spin), Policy(Path.cwd(), (news,))) as worker:
-        worker.run([None], timeout=60)
+        worker.run([None], timeout=600)
 """
 
 
@@ -49,12 +56,8 @@ def is_running(pid):
     [
         pytest.param(signal.SIGINT, [], id="Ctrl-C"),
         pytest.param(signal.SIGKILL, [], id="killed"),
-        pytest.param(
-            None, ["-p", "pytest_timeout", "--timeout=1", "--timeout-method=signal"], id="timeout by signal"
-        ),
-        pytest.param(
-            None, ["-p", "pytest_timeout", "--timeout=1", "--timeout-method=thread"], id="timeout by thread"
-        ),
+        pytest.param(signal.SIGALRM, [*TIMEOUT, "--timeout-method=signal"], id="timeout by signal"),
+        pytest.param(signal.SIGUSR1, [*TIMEOUT, "--timeout-method=thread"], id="timeout by thread"),
     ],
 )
 def test_nothing_is_left_behind(pytester, number, options):
@@ -68,8 +71,7 @@ def test_nothing_is_left_behind(pytester, number, options):
             assert os.listdir(temporary)
             children = Path(f"/proc/{run.pid}/task/{run.pid}/children")
             started = children.read_text().split() if children.exists() else [worker]
-            if number:
-                os.killpg(run.pid, number)
+            os.killpg(run.pid, number)
             assert run.wait(60) != 0
         finally:
             run.kill()
