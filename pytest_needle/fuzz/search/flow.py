@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from functools import lru_cache
-from itertools import islice
+from itertools import combinations, islice
 from random import Random
 from typing import TypeAlias
 
@@ -90,6 +90,19 @@ class Flow:
         kept = {name: value for name, value in arguments.items() if name in required or name not in names}
         mirrored = dict(sorted({**kept, **{name: earlier[name] for name in names & earlier.keys()}}.items()))
         return mirrored if explorer.accepts(mirrored) else None
+
+    def reversal(self, arguments: Arguments, explorer: Explorer) -> Arguments | None:
+        """If a call joins two earlier things of one kind, return the call that joins them the other way."""
+        for (first, one), (second, other) in combinations(islice(arguments.items(), 8), 2):
+            if type(one) is type(other) and type(one) in (str, int) and one != other:
+                swapped = {**arguments, first: other, second: one}
+                is_join = any(
+                    one in values and other in values and _likeness(first, source) >= 0.1
+                    for source, values in self._values.items()
+                )
+                if is_join and explorer.accepts(swapped):
+                    return swapped
+        return None
 
     def learn(self, tool: str, arguments: Arguments, outcome: Outcome, choices: list[Choice]) -> None:
         self._tries.update(choices)

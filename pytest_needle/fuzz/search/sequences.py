@@ -30,6 +30,7 @@ _MOST_DEATHS = 2
 _TRIES_TO_SUCCEED = 25
 _MOST_BLOCKED = 10
 _MOST_IN_A_ROUND = 12
+_MOST_REVERSALS = 6
 
 
 class _Over(Exception):
@@ -51,6 +52,7 @@ class Sequences:
         self._flow = Flow(self._rng)
         self._active = list(range(len(hunts)))
         self._deaths = [0] * len(hunts)
+        self._reversals = [0] * len(hunts)
         self._traits: set[object] = set()
         self._openings: list[list[Step]] = []
         """Calls that led to something new. Later sequences start with them."""
@@ -131,9 +133,23 @@ class Sequences:
         is_same, arguments = self._rng.random() < 0.3, None
         for _ in range(pick(self._rng, _RUNS)):
             arguments, is_new = self._call(index, arguments if is_same else None)
-            if is_new or arguments is None:
-                return is_new
+            if arguments is None:
+                return False
+            if self._reverses(index, arguments) or is_new:
+                return True
         return False
+
+    def _reverses(self, index: int, arguments: Arguments) -> bool:
+        """Make a link both ways. A cycle runs no new code until some tool walks it."""
+        if self._reversals[index] >= _MOST_REVERSALS:
+            return False
+        if (reversal := self._flow.reversal(arguments, self._hunts[index].explorer)) is None:
+            return False
+        self._reversals[index] += 1
+        if self._call(index, reversal)[0] is None:
+            return False
+        self._keep_opening()
+        return True
 
     def _round(self) -> None:
         """Something new has happened to the state: let each tool meet it."""

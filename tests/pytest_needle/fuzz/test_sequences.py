@@ -170,3 +170,30 @@ def test_set_up_goes_around_each_call_and_around_a_whole_sequence(pytester, fuzz
     run = fuzz("stock = []\n@tool\ndef sell(note: str): return stock.pop()", "--needle-calls=100")
     assert run.tool("sell")["calls"]["ok"] == 100
     assert len(run.findings("sell")[0]["calls"]) == 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_link_is_also_made_the_other_way(fuzz, seed):
+    run = fuzz(
+        """
+        mentors = {}
+        @tool
+        def enrol(name: str):
+            if name in mentors:
+                raise ToolError("that name is taken")
+            mentors[name] = None
+        @tool
+        def pair(pupil: str, mentor: str):
+            if pupil == mentor or pupil not in mentors or mentor not in mentors:
+                raise ToolError("these cannot be paired")
+            mentors[pupil] = mentor
+        @tool
+        def rank(pupil: str) -> int:
+            return 1 + rank(mentors[pupil]) if mentors.get(pupil) else 0
+    """,
+        f"--needle-seed={seed}",
+        "-k",
+        "sequences",
+    )
+    [finding] = run.findings("rank", "error")
+    assert [call["tool"] for call in finding["calls"]] == ["enrol", "enrol", "pair", "pair", "rank"]
