@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pytest_needle.fuzz.code.source import UserCode
 from pytest_needle.isolation import Policy
 from pytest_needle.options import ToolOptions
-from pytest_needle.records import ToolUnderTest
+from pytest_needle.records import Arguments, ToolUnderTest
 
 DEFAULT_TIMEOUT = 3.0
 
@@ -23,6 +23,8 @@ class Subject:
 
     tool: ToolUnderTest
     options: ToolOptions
+    accepts: Callable[[Arguments], bool]
+    """Whether a call may be sent: it is valid, and keeps to the values that the user gave."""
     needs_real_sleeps: bool = False
     """It reads a clock that does not move on when the worker skips a sleep."""
     extreme: frozenset[str] = frozenset()

@@ -48,10 +48,10 @@ class DirectCaller:
         offers: list[Sequence[Offer]] = []
         for step in steps:
             try:
-                offers.append(in_result(self._call(tools[step.tool], resolved(step, offers))))
+                offers.append(in_result(self._call(tools[step.tool], resolved(step, offers).arguments)))
             except Exception:
                 offers.append(())
-        self._call(tools[last.tool], resolved(last, offers))
+        self._call(tools[last.tool], resolved(last, offers).arguments)
 
     def _call(self, tool: ToolUnderTest, arguments: Arguments) -> Any:
         __tracebackhide__ = True

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from pytest_needle.fuzz.calls.outcome import Outcome
@@ -129,8 +129,9 @@ def replay(
         )
         offers = [made.outcome.offers for made in history] if sources else []
         requests = [
-            (steps[n].tool, pack(resolved(steps[n], offers)), wants_offers or n in sources, True)
+            (step.tool, pack(step.arguments), wants_offers or n in sources, True)
             for n in range(first, ready)
+            for step in [resolved(steps[n], offers, runner.subjects[steps[n].tool].accepts)]
         ]
         for (tool, packed, *_), outcome in zip(requests, runner.run(requests, timeout), strict=False):
             if outcome is None:
@@ -141,14 +142,21 @@ def replay(
     return history
 
 
-def resolved(step: Step, offers: Sequence[Sequence[Offer]]) -> Arguments:
-    """Return a step's arguments, given the values in the result of each earlier step."""
-    arguments = step.arguments
-    for path, source, route in step.links:
-        value = next((offer.value for offer in offers[source] if offer.route == route), None)
-        if value is not None and (fitted := as_type_of(get(arguments, path), value)) is not None:
-            arguments = put(arguments, path, fitted)
-    return arguments
+def resolved(
+    step: Step, offers: Sequence[Sequence[Offer]], accepts: Callable[[Arguments], bool] = lambda _: True
+) -> Step:
+    """Follow a step's links, given the values in each earlier result. One that fails is dropped.
+
+    Two values can be equal by chance, so this time the result may hold what the argument must not.
+    """
+    arguments, links = step.arguments, []
+    for link in step.links:
+        value = next((offer.value for offer in offers[link.step] if offer.route == link.route), None)
+        fitted = None if value is None else as_type_of(get(arguments, link.path), value)
+        if fitted is not None and accepts(changed := put(arguments, link.path, fitted)):
+            arguments = changed
+            links.append(link)
+    return Step(step.tool, arguments, tuple(links))
 
 
 def as_type_of(model: object, value: str | float) -> str | float | None:

@@ -47,10 +47,8 @@ def start_hunt(
             )
     names, likeliest = explorer.clues.names, explorer.tree.root.build(0, is_full=False)
     extreme = frozenset(name for name, value in likeliest.items() if is_absurd(value))
-    return Hunt(
-        Subject(tool, options, "sleep" in names and not names.isdisjoint(("now", "utcnow")), extreme),
-        explorer,
-    )
+    needs_real_sleeps = "sleep" in names and not names.isdisjoint(("now", "utcnow"))
+    return Hunt(Subject(tool, options, explorer.accepts, needs_real_sleeps, extreme), explorer)
 
 
 def _given(sources: Mapping[str, Any], seed: int) -> dict[str, list[Any]]:

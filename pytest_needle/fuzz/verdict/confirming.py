@@ -8,8 +8,8 @@ from time import monotonic
 
 from pytest_needle.fuzz.calls.outcome import RULES, Fault
 from pytest_needle.fuzz.calls.runner import Runner
-from pytest_needle.fuzz.calls.steps import Step, linked, replay
-from pytest_needle.fuzz.inputs.data import is_absurd, unpack
+from pytest_needle.fuzz.calls.steps import Step, linked, replay, resolved
+from pytest_needle.fuzz.inputs.data import is_absurd
 from pytest_needle.fuzz.search.hunt import Hunt
 from pytest_needle.fuzz.search.log import Sighting
 from pytest_needle.fuzz.subject import Subject
@@ -79,8 +79,8 @@ class Confirmer:
         faults = history[-1].outcome.faults if len(history) == len(steps) else ()
         if (shown := next((other for other in faults if is_same(fault, other)), None)) is None:
             return None
-        made = [step._replace(arguments=unpack(m.packed)) for step, m in zip(steps, history, strict=True)]
-        return Case(shown, made, self._runner.subjects)
+        subjects, offers = self._runner.subjects, [made.outcome.offers for made in history]
+        return Case(shown, [resolved(step, offers, subjects[step.tool].accepts) for step in steps], subjects)
 
     def repeats(self, steps: list[Step]) -> Case | None:
         """Return the case if stored calls still end in an error."""

@@ -197,3 +197,23 @@ def test_a_link_is_also_made_the_other_way(fuzz, seed):
     )
     [finding] = run.findings("rank", "error")
     assert [call["tool"] for call in finding["calls"]] == ["enrol", "enrol", "pair", "pair", "rank"]
+
+
+def test_a_value_that_equals_an_identifier_by_chance_never_makes_a_call_invalid(fuzz):
+    run = fuzz(
+        """
+        from typing import Literal
+        jobs = []
+        @tool
+        def submit(title: str, level: Literal[1, 2, 3]):
+            jobs.append(title)
+            return {"job_id": len(jobs)}
+        @tool
+        def peek(job_id: int):
+            return jobs[job_id - 1 : job_id]
+    """,
+        "-k",
+        "sequences",
+    )
+    assert run.findings("submit") == []
+    assert run.tool("submit")["sequence_calls"]["ok"] > 100
