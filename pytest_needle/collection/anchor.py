@@ -27,9 +27,9 @@ def names_our_item(argument: str) -> bool:
 
 def choose(config: pytest.Config, targets: Sequence[str]) -> Path:
     if named := next(filter(names_our_item, config.args), None):
-        if not (file := path_in(config, named)).exists():
+        if not path_in(config, named).exists():
             _placeholder(config)  # The node id may be from another machine, or from a cleared cache.
-        return file
+        return path_in(config, named)
     root, cwd = config.rootpath, config.invocation_params.dir
     own_files = [file for target in targets if (file := locate(target, rootdir=root, cwd=cwd))]
     if not config.getoption("noconftest"):

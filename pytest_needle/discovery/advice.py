@@ -2,22 +2,32 @@
 
 from __future__ import annotations
 
-import ast
+import os
 import re
+import shlex
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from pytest_needle.discovery.adapters.protocol import own_code
-from pytest_needle.discovery.modules import Module
+from pytest_needle.discovery.modules import Module, loaded_file
 from pytest_needle.discovery.project import Project
-from pytest_needle.discovery.scopes import Function
 from pytest_needle.records import ToolUnderTest
 
 MAX_SUGGESTIONS = 5
-_MARK = r"(?:\w+\.)*(?:tool|tool_plain|function_tool|call_tool)\b"
-_MARKED_NAME = re.compile(rf"^[ \t]*@{_MARK}.*?^[ \t]*(?:async )?def (\w+)", re.MULTILINE | re.DOTALL)
+_Key = tuple[str | None, str]
+# Parsing is slow, so these two first tell whether a module may have a tool that was not found.
+_DECORATED = re.compile(
+    r"^[ \t]*@(?![\w.]*(?:property|method|dataclass|setter|overload|override|cache|manager|validator)\b)"
+    r".*?^[ \t]*(?:async )?def (\w+)",
+    re.MULTILINE | re.DOTALL,
+)
+_HANDS_OVER = re.compile(
+    r"^(?![ \t]*(?:@|def |async |class )).*(?:[Tt]ool\w*\(|tools=|_function\()", re.MULTILINE
+)
 _TEST_CODE = re.compile(
     r"^(?:(?:async )?def test|class Test|(?:import|from) (?:pytest|unittest))", re.MULTILINE
 )
@@ -39,7 +49,7 @@ def why_no_tools(project: Project, label: str, *, has_foreign_tools: bool) -> st
     if needy:
         advice.append(f"{needy[0]} looks like a factory with arguments. {how_to_build(*needy[0].split(':'))}")
     unscanned = [each for each in _left_out(project) if project.sources.may_hold_tools(each)]
-    if scripts := [each.name for each in [*unscanned, *project.sources.scripts]]:
+    if scripts := [_spelt(project, each) for each in dict.fromkeys([*unscanned, *project.sources.scripts])]:
         advice.append(
             f"A script is imported, and so run, only when it is named. These have tools:{_options(scripts)}"
         )
@@ -61,67 +71,75 @@ def untested(project: Project, tools: Iterable[ToolUnderTest]) -> Iterator[str]:
     """Name what the source of a scanned target shows to be a tool, and is not among `tools`."""
     if project.target is None or project.target.name:
         return
-    found = {key for tool in tools for key in _keys(tool)}
-    left_out = list(_left_out(project))
-    scripts = {each.name for each in project.sources.scripts} - sys.modules.keys()
-    for module in [*project.modules, *left_out]:
-        if names := _marked_but_missing(module, found):
+    real = cache(os.path.realpath)
+    found = {(file and real(file), name) for tool in tools for file, name in _keys(tool)}
+    left_out = dict.fromkeys(_left_out(project))
+    unread = {*filter(project.sources.may_hold_tools, left_out), *project.sources.scripts}
+    loaded = set(map(loaded_file, list(sys.modules))) if unread else set()
+    unread = {each for each in unread if each.file and each.file.resolve() not in loaded}
+    factories = cache(lambda: _factories(project, project.modules)[0])
+    for module in dict.fromkeys([*project.modules, *left_out]):
+        if names := _marked_but_missing(project, module, found):
             more = len(names) - MAX_SUGGESTIONS
             shown = ", ".join(names[:MAX_SUGGESTIONS]) + (f" and {more} more" if more > 0 else "")
+            how = _how_to_reach(project, module, is_unread=module in left_out or module in unread)
+            if how is None:
+                guess = f", perhaps {factories()[0]}" if len(factories()) == 1 else ""
+                how = f"If a model is offered it, add the factory that registers it as a target{guess}"
+            yield f"Marked as a tool in {_spelt(project, module)}, but not found: {shown}. {how}."
+        elif module in unread:
+            place = _spelt(project, module)
+            why = "" if module in left_out else " is a script, so it"
             yield (
-                f"Marked as a tool in {module.name}, but not found: {shown}. "
-                + _how_to_reach(project, module, is_unscanned=module in left_out or module.name in scripts)
-            )
-        elif module.name in scripts:
-            yield (
-                f"{module.name} is a script, so it was not imported. "
-                f"If it has tools of its own, add --needle-tools={module.name}, which runs it."
+                f"{place}{why} was not imported. "
+                f"If it has tools of its own, add --needle-tools={place}, which runs it."
             )
 
 
-def _how_to_reach(project: Project, module: Module, *, is_unscanned: bool) -> str:
+def _how_to_reach(project: Project, module: Module, *, is_unread: bool) -> str | None:
+    place = _spelt(project, module)
+    if module in project.hidden:
+        return f"Two modules have one name, so give it a run of its own, with --needle-tools={place}"
     ready, needy = _factories(project, [module])
     if ready:
-        return f"Add --needle-tools={ready[0]}."
+        return f"Add --needle-tools={ready[0]}"
     if needy:
-        return f"Call {needy[0]} in conftest.py, through needle.add."
-    if is_unscanned:
-        return f"Add --needle-tools={module.name}, which runs it."
-    return "If a model is offered it, add the factory that registers it as a target."
+        return f"Call {needy[0]} in conftest.py, through needle.add"
+    return f"Add --needle-tools={place}, which runs it" if is_unread else None
 
 
-def _keys(tool: ToolUnderTest) -> Iterator[tuple[str | None, str]]:
-    """Yield the module and name of a tool's code, and of what a decorator without `wraps` hid in it."""
-    yield None, tool.name
+def _spelt(project: Project, module: Module) -> str:
+    """Return a module as a target: by its name, if that leads to it from the package that was named."""
+    top = project.target and project.target.top
+    names = module.name.split(".")
+    is_by_name = top and top.name and all(map(str.isidentifier, names)) and top.descend(names[1:]) == module
+    return module.name if is_by_name else shlex.quote(os.path.relpath(module.file or module.paths[0]))
+
+
+def _keys(tool: ToolUnderTest) -> Iterator[_Key]:
+    """Yield the file and name of a tool's code, and of what a decorator without `wraps` hid in it."""
     functions: list[Any] = [tool.function]
     for cell in getattr(tool.function, "__closure__", None) or ():
         with suppress(ValueError):  # An empty cell.
             functions += [own_code(cell.cell_contents)] if callable(cell.cell_contents) else []
-    for function in functions:
-        if type(function).__name__ == "function":
-            yield function.__module__, function.__code__.co_name
+    codes = [function.__code__ for function in functions if type(function).__name__ == "function"]
+    yield from ((code.co_filename, code.co_name) for code in codes)
+    if not any(code.co_name == tool.name for code in codes):
+        yield None, tool.name
 
 
-def _marked_but_missing(module: Module, found: set[tuple[str | None, str]]) -> list[str]:
+def _marked_but_missing(project: Project, module: Module, found: set[_Key]) -> list[str]:
+    real = cache(os.path.realpath)
+
+    def is_missing(file: Path | None, name: str) -> bool:
+        return found.isdisjoint([(None, name), (file and real(file), name)])
+
     text = _text(module)
-    names = {
-        name for name in _MARKED_NAME.findall(text) if found.isdisjoint([(module.name, name), (None, name)])
-    }
-    if not names:
+    is_suspect = any(is_missing(module.file, name) for name in _DECORATED.findall(text))
+    if not (is_suspect or _HANDS_OVER.search(text)):
         return []
-    try:  # Only now, since parsing is slow. It tells code from an example in a docstring.
-        tree = ast.parse(text)
-    except (SyntaxError, ValueError, RecursionError):
-        return []
-    functions = [node for node in ast.walk(tree) if isinstance(node, Function) and node.name in names]
-    return sorted(
-        {
-            node.name
-            for node in functions
-            for each in node.decorator_list
-            if re.match(_MARK, ast.unparse(each))
-        }
-    )
+    functions = ((each.module.file, each.node.name) for each in project.sources.marked(module) if each.node)
+    return sorted({name for file, name in functions if is_missing(file, name)})
 
 
 def _text(module: Module) -> str:
@@ -131,17 +149,21 @@ def _text(module: Module) -> str:
 
 
 def _left_out(project: Project) -> Iterator[Module]:
-    """Yield the files that are passed over for their name, such as `test_runner.py`, yet hold no test."""
+    """Yield the files that hold no test, and are passed over for their name or their place."""
+    yield from project.hidden
     for package in project.modules:
+        scanned = set(package.scanned_children())
         for module in package.children():
-            if not module.is_scanned and not module.folders and not module.name.endswith("conftest"):
-                yield from [] if _TEST_CODE.search(_text(module)) else [module]
+            if not module.is_test:
+                yield from () if module in scanned else module.walk()
+            elif not module.folders and not module.name.endswith("conftest"):
+                yield from () if _TEST_CODE.search(_text(module)) else [module]
 
 
 def _factories(project: Project, modules: Iterable[Module]) -> tuple[list[str], list[str]]:
     """Return the likely factories as targets: those that take no arguments, and those that need some."""
     every = {
-        f"{module.name}:{name}": needs_arguments
+        f"{module.name if needs_arguments else _spelt(project, module)}:{name}": needs_arguments
         for module in modules
         for name, needs_arguments in project.sources.factories(module)
     }

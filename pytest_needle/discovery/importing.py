@@ -9,15 +9,16 @@ import sys
 import tempfile
 import traceback
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import IO
 
 from pytest_needle.discovery.adapters.frameworks import patched, telemetry_off
 from pytest_needle.discovery.adapters.supplies import first_of
-from pytest_needle.discovery.modules import Module, importable
+from pytest_needle.discovery.modules import Module, importable, imports_of
 from pytest_needle.discovery.targets import Target
 
 MAX_PRINTED = 2000
@@ -99,6 +100,32 @@ def make_importable(target: Target) -> Target:
     return replace(target, top=replace(top, name=alias), module=module)
 
 
+def open_folders(modules: Sequence[Module], top: Module) -> set[Module]:
+    """Put the plain folders on `sys.path`. Return the modules that are hidden by others of the same name.
+
+    With them go all the modules of a folder that imports a hidden one, since they would get the other.
+    """
+    plain = [module for module in modules if not module.name]
+    for (folder,) in (module.folders for module in plain):
+        if str(folder) not in sys.path:  # A folder of scripts must not hide a library.
+            sys.path.insert(0 if folder.name == "src" else len(sys.path), str(folder))
+    find = cache(lambda name: top if name == top.name else importable(name))
+
+    def is_hidden(module: Module | None) -> bool:
+        if not (module and module.name and module.file):
+            return False
+        first, *rest = module.name.split(".")
+        known = (package := find(first)) and package.descend(rest)
+        return not (known and known.file and known.file.samefile(module.file))
+
+    hidden = set(filter(is_hidden, modules if plain else ()))
+    for each in plain if hidden else ():
+        names = imports_of(each.folders[0].glob("*.py")) - sys.stdlib_module_names
+        if any(each.child(name) in hidden for name in names):
+            hidden.update(module for module in each.walk() if module.name)
+    return hidden
+
+
 class ImportFailed(Exception):
     """The message has the exception and the user's lines that led to it."""
 
@@ -111,12 +138,22 @@ def load(module: Module, top: Module) -> object:
     except KeyboardInterrupt:
         raise
     except BaseException as error:  # SystemExit, and pytest.importorskip's exception.
-        advice = (
-            '\nPut what should run only in a script under `if __name__ == "__main__":`.'
-            if isinstance(error, SystemExit)
-            else ""
+        raise ImportFailed(users_traceback(error) + _advice(error, module)) from None
+
+
+def _advice(error: BaseException, module: Module) -> str:
+    if isinstance(error, SystemExit):
+        return '\nPut what should run only in a script under `if __name__ == "__main__":`.'
+    if (
+        isinstance(error, ModuleNotFoundError)
+        and module.file
+        and "." in module.name
+        and os.path.exists(module.file.parent / f"{error.name}.py")
+    ):
+        return (
+            f"\nIt imports its neighbours as a script does. Try --needle-tools={os.path.relpath(module.file)}"
         )
-        raise ImportFailed(users_traceback(error) + advice) from None
+    return ""
 
 
 def _load_from_file(name: str, file: Path) -> None:

@@ -7,15 +7,18 @@ import re
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 
 _NEVER_SCANNED = re.compile(
-    r"__main__|__pycache__|conftest|tests?|test_.*|.*_test|migrations|alembic|node_modules"
+    r"__main__|__pycache__|conftest|tests?|test_.*|.*_test|migrations|alembic|node_modules|(site|dist)-packages"
 )
 # What a packaging tool leaves at the top of a project: copies of its packages.
 _COPIES = ("build", "dist")
+_USUAL_NAME = re.compile(r"[\w-]+|[^.]+\.py")
+_IMPORT = re.compile(rb"^(?:from|import)[ \t]+(\.+|\w+(?:, *\w+)*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -33,10 +36,40 @@ class Module:
         return self.folders or ((self.file,) if self.file else ())
 
     @property
-    def is_scanned(self) -> bool:
-        """False for tests, migrations and `__main__`. A file such as `run_tests.py` may well hold a tool."""
+    def is_test(self) -> bool:
+        """True also for migrations and `__main__`. A file such as `run_tests.py` may well hold a tool."""
         stem = self.name.rpartition(".")[2]
-        return not (_NEVER_SCANNED.fullmatch(stem) or (self.folders and stem.endswith("_tests")))
+        return bool(_NEVER_SCANNED.fullmatch(stem) or (self.folders and stem.endswith("_tests")))
+
+    @property
+    def is_plain_folder(self) -> bool:
+        """Whether its code expects it on `sys.path`, as that of `src` or of a folder of scripts does."""
+        if not self.name or len(self.folders) != 1:
+            return not self.name
+        (folder,) = self.folders
+        is_src = folder.name == "src"
+        is_subpackage = folder.name.isidentifier() and os.path.exists(folder.parent / "__init__.py")
+        if (self.file and not is_src) or is_subpackage or is_installed(folder):
+            return False
+        names = imports_of(folder.glob("*.py")) | (imports_of(folder.glob("*/*.py")) - {"."})
+        is_project = os.path.exists(folder / "pyproject.toml") and any(folder.glob("*/__init__.py"))
+        if not (is_project or (is_src and not self.file) or any(map(self.offers, names))):
+            return False
+        # Under a second name its modules would load twice, and without the tests' mocks.
+        around = [*folder.parent.glob("*.py"), *([] if is_src else folder.parent.glob("test*/*.py"))]
+        first = self.name.partition(".")[0]
+        is_named = first in names | imports_of(around) and not self.offers(first)
+        return not is_named and not any(name.startswith(".") for name in names)
+
+    def offers(self, name: str) -> bool:
+        """Whether `import name`, in this folder, means a module of this folder."""
+        if not (name.isidentifier() and (child := self.child(name))):
+            return False
+        known = importable(name)
+        if known is None or (child.file and not known.file and known.folders):
+            return True
+        is_library = not known.paths or is_installed(known.paths[0])
+        return not is_library and known.paths[0].parent not in self.folders[0].resolve().parents
 
     def child(self, name: str) -> Module | None:
         return in_folders(self.folders, name, f"{self.name}.{name}".lstrip("."))
@@ -52,31 +85,48 @@ class Module:
             {
                 entry.name.removesuffix(".py")
                 for folder in self.folders
+                if os.access(folder, os.R_OK | os.X_OK)
                 for entry in os.scandir(folder)
-                if entry.name.endswith(".py") or (entry.is_dir() and _may_be_package(Path(entry)))
+                if entry.name.endswith(".py") or (entry.is_dir() and not _is_environment(Path(entry)))
+                if not entry.name.startswith(".")
             }
             - {"__init__"}
         )
 
     def children(self) -> Iterator[Module]:
-        names = (
-            name for name in self.child_names() if "." not in name and (self.name or name not in _COPIES)
-        )
+        names = (name for name in self.child_names() if self.name or name not in _COPIES)
         return filter(None, map(self.child, names))
 
+    def scanned_children(self) -> list[Module]:
+        """Leave out tests, what no import can name, what looks like a copy, and what lies beside `src`."""
+        if not self.name and (src := self.child("src")) and src.is_plain_folder:
+            return [src]
+        return [
+            each for each in self.children() if not each.is_test and _USUAL_NAME.fullmatch(each.paths[0].name)
+        ]
+
     def walk(self, ancestors: frozenset[Path] = frozenset()) -> Iterator[Module]:
-        """Yield this module and those below it, parents first, without tests, migrations and `__main__`."""
+        """Yield this module and those below it that are scanned, parents first."""
         real = {folder.resolve() for folder in self.folders}
         if real & ancestors:  # A link to a folder above.
             return
-        yield self
-        for child in self.children():
-            if child.is_scanned:
-                yield from child.walk(ancestors | real)
+        module = replace(self, name="") if self.is_plain_folder else self
+        yield module
+        for child in module.scanned_children():
+            yield from child.walk(ancestors | real)
 
 
-def _may_be_package(folder: Path) -> bool:
-    return folder.name.isidentifier() and not (folder / "pyvenv.cfg").exists()
+def _is_environment(folder: Path) -> bool:
+    return any(os.path.exists(folder / name) for name in ("pyvenv.cfg", "conda-meta"))
+
+
+def imports_of(files: Iterable[Path]) -> set[str]:
+    """Return how each import at the top level of some files begins: with a name, or with dots."""
+    names: set[str] = set()
+    for file in files:
+        with suppress(OSError):
+            names.update(b" ".join(_IMPORT.findall(file.read_bytes())).decode().replace(",", " ").split())
+    return names
 
 
 def in_folders(folders: Iterable[Path], stem: str, name: str) -> Module | None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_needle.discovery.adapters.protocol import Adapter, own_code
+from pytest_needle.discovery.importing import open_folders
 from pytest_needle.discovery.modules import Module, importable, in_folders, is_installed, loaded_file
 from pytest_needle.discovery.naming import module_of
 from pytest_needle.discovery.search import Sighting
@@ -32,6 +33,8 @@ class Project:
         self.target = target
         self._frameworks = {name: each.makers for each in adapters if each.makers for name in each.packages}
         self._declared = [name for each in adapters if not each.makers for name in each.packages]
+        self.hidden: list[Module] = []
+        """Those of the target's modules that an import by name would not give."""
         self.is_own = cache(self._is_own)
         self._ships_tools = cache(self._source_has_tools)
         self.sources = Sources(cache(self._find), self._frameworks, self._declared)
@@ -42,6 +45,16 @@ class Project:
         if self.target is None:
             return []
         return [self.target.module] if self.target.name else list(self.target.module.walk())
+
+    def open(self, top: Module) -> None:
+        """Make the modules importable, and set aside those that cannot be."""
+        hidden = open_folders(self.modules, top)
+        self.hidden = [module for module in self.modules if module in hidden]
+        self.modules = [module for module in self.modules if module not in hidden]
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return {module.name for module in self.modules}
 
     def should_import(self, module: Module) -> bool:
         return module is self.modules[0] or self.sources.may_hold_tools(module)
@@ -68,8 +81,9 @@ class Project:
             return True
         if self.is_own(name):
             # A lone module gathers tools from the files around it. A package has its own.
-            is_package = self.target and self.target.top.name and self.target.top.folders
-            return sighting.is_held or not is_package or bool(self.target and self.target.name)
+            is_package = self.target and self.modules[0].name and self.target.top.folders
+            is_named = bool(self.target and self.target.name)
+            return sighting.is_held or not is_package or is_named or name in self._names
         # A library's plain function is a tool only because the user made it one.
         return name.partition(".")[0] not in self._frameworks and not self._ships_tools(name)
 

@@ -172,6 +172,7 @@ class _Scanner:
         target = make_importable(read_target(self.given, rootdir=self.rootdir, cwd=self.cwd))
         self.label = target.label
         self.project = Project(target, self.adapters)
+        self.project.open(target.top)
         failed: list[str] = []
         with Interception().active() as self.served:
             for module in self.project.modules:

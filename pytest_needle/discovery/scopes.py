@@ -9,16 +9,25 @@ import ast
 import builtins
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 from pytest_needle.discovery.modules import Module
-
-Function: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef
+from pytest_needle.discovery.syntax import (
+    Function,
+    arguments,
+    assignments,
+    chain,
+    defaults,
+    executed,
+    is_method,
+    last_name,
+    passed_to,
+)
 
 TOOL_WORD = re.compile(r"(?:(?:^|_)tool|Tool)(?:s|box|set|kit)?(?:$|_plain$|_function$)")
 _REGISTERS = re.compile(r"mount|import_server|include|register|add_function|add_provider")
@@ -51,6 +60,11 @@ class Value:
     path: str = ""
     """The dotted name of something in a library."""
 
+    @property
+    def is_mark(self) -> bool:
+        """It is a library's decorator for tools."""
+        return self.kind is Kind.MAKER and self.path.endswith("tool")
+
 
 NOTHING = Value()
 
@@ -62,7 +76,7 @@ class Effects:
     defines: bool = False
     """It decorates a function as a tool, or subclasses a tool class."""
     registers: bool = False
-    """It calls a maker for the call's effect, or hands a holder to the user's own function."""
+    """It calls a maker for the call's effect, or hands a holder to code that may add to it."""
     holds: bool = False
     """It keeps a new holder or a collection of tools under a name."""
     uses: bool = False
@@ -98,10 +112,13 @@ class Scope:
         module: Module,
         node: Function | ast.ClassDef | None = None,
         outer: Scope | None = None,
+        holders: frozenset[str] = frozenset(),
     ) -> None:
+        """`holders` are the parameters for which a call passes a holder."""
         self.sources, self.module, self.node, self.outer = sources, module, node, outer
         self.is_broken = False
-        self._values: dict[str | ast.AST, Value] = {}
+        self._values: dict[str | ast.AST, Value] = dict.fromkeys(holders, Value(Kind.HOLDER))
+        self._calls: dict[frozenset[str], Scope] = {holders: self}
         self._effects: Effects | None = None
 
     @cached_property
@@ -116,7 +133,7 @@ class Scope:
 
     @cached_property
     def _nodes(self) -> list[ast.AST]:
-        return list(_executed(self.body))
+        return list(executed(self.body))
 
     @cached_property
     def _bindings(self) -> Mapping[str, list[ast.AST | tuple[str, str | None]]]:
@@ -134,7 +151,7 @@ class Scope:
             elif isinstance(node, ast.ImportFrom):
                 for alias in node.names:
                     bindings[alias.asname or alias.name].append((self._absolute(node), alias.name))
-            for target, value in _assignments(node):
+            for target, value in assignments(node):
                 names = target.elts if isinstance(target, ast.Tuple | ast.List) else [target]
                 for name in names:
                     if isinstance(name, ast.Name):
@@ -153,6 +170,8 @@ class Scope:
         return self._values[name]
 
     def _resolve(self, name: str) -> Value:
+        if self.outer and isinstance(self.node, Function) and (default := defaults(self.node.args).get(name)):
+            return _strongest([self.outer.value(default), *map(self._bound, self._bindings[name])])
         if name in self._bindings:
             return _strongest(self._bound(binding) for binding in self._bindings[name])
         if self.outer:
@@ -200,7 +219,7 @@ class Scope:
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
                 return self._definition(node)
             case ast.Lambda(body=body):
-                return Value(Kind.MAKER) if self.value(body).kind else NOTHING
+                return Value(Kind.MAKER) if self.value(body).kind or self._mentions_mark(node) else NOTHING
             case ast.ListComp(elt=item) | ast.SetComp(elt=item) | ast.GeneratorExp(elt=item):
                 return self.value(item)
             case ast.Constant() | ast.JoinedStr() | ast.Compare():
@@ -213,11 +232,13 @@ class Scope:
         is_class = callee.scope is not None and isinstance(callee.scope.node, ast.ClassDef)
         if callee.kind is Kind.MAKER or (callee.kind is Kind.HOLDER and isinstance(call.func, ast.Call)):
             return Value(Kind.HOLDER, callee.scope if is_class else None)
-        if callee.kind or _USES.match(_last_name(call.func)):
+        if callee.kind or _USES.match(last_name(call.func)):
             return NOTHING
+        if callee.scope and any(self.value(each).is_mark for each in arguments(call)):
+            return Value(Kind.HOLDER, callee.scope if is_class else None)
         if is_class:
             made = (
-                each for given in _arguments(call) for each in ast.walk(given) if isinstance(each, ast.Call)
+                each for given in arguments(call) for each in ast.walk(given) if isinstance(each, ast.Call)
             )
             keeps_new_tools = any(self.value(each).kind is Kind.HOLDER for each in made)
             return Value(Kind.HOLDER if keeps_new_tools else Kind.NOTHING, callee.scope)
@@ -226,7 +247,7 @@ class Scope:
         return Value(min(self._strongest_argument(call), Kind.HOLDER)) if is_plumbing else NOTHING
 
     def _strongest_argument(self, call: ast.Call) -> Kind:
-        return _strongest(self.value(each) for each in _arguments(call)).kind
+        return _strongest(self.value(each) for each in arguments(call)).kind
 
     def _definition(self, node: Function | ast.ClassDef) -> Value:
         # A method does not see the names of its class.
@@ -244,8 +265,35 @@ class Scope:
 
     def is_decorated(self, node: Function | ast.ClassDef) -> bool:
         # `@server.call_tool()` counts for its receiver, though its name is that of a use.
-        parts = (part for decorator in node.decorator_list for part in _chain(decorator))
-        return any(self.value(part).kind >= Kind.HOLDER or _last_name(part) == "tool" for part in parts)
+        parts = (part for decorator in node.decorator_list for part in chain(decorator))
+        return any(self.value(part).kind >= Kind.HOLDER or self.is_mark(part) for part in parts)
+
+    def is_mark(self, node: ast.expr) -> bool:
+        """Whether a decorator is one for tools, or is the user's own and has one anywhere in its code."""
+        value = self.value(node)
+        return last_name(node) == "tool" or value.is_mark or bool(value.scope and value.scope._has_mark)
+
+    @cached_property
+    def _has_mark(self) -> bool:
+        return self.node is not None and self._mentions_mark(self.node)
+
+    def _mentions_mark(self, node: ast.AST) -> bool:
+        return any(
+            last_name(each.func) == "tool" if isinstance(each, ast.Call) else self.value(each).is_mark
+            for each in ast.walk(node)
+            if isinstance(each, ast.Name | ast.Attribute | ast.Call)
+        )
+
+    def _effects_of(self, call: ast.Call) -> Effects | None:
+        """Return what a call to one of the user's functions does, given the holders that it is passed."""
+        called = self.value(call.func).scope
+        if called is None or not isinstance(called.node, Function):
+            return None
+        passed = passed_to(called.node, call).items()
+        holders = frozenset(name for name, given in passed if self.value(given).kind is Kind.HOLDER)
+        if holders not in called._calls:
+            called._calls[holders] = Scope(self.sources, called.module, called.node, called.outer, holders)
+        return called._calls[holders].effects()
 
     def _only_gathers(self, call: ast.Call) -> bool:
         """Whether a maker is given a list of what are tools already, and no objects for them."""
@@ -285,7 +333,11 @@ class Scope:
             case ast.Expr(value=ast.Call() as call) | ast.Expr(value=ast.Await(value=ast.Call() as call)):
                 callee, given = self.value(call.func), self._strongest_argument(call)
                 is_made = not callee.path.startswith("builtins.") and bool(self.value(call).kind)
-                registers = is_made or (not callee.path and given is Kind.HOLDER)
+                is_handed = given is Kind.HOLDER and callee.path in ("", "builtins.setattr")
+                # A method may keep the holder for another method to fill.
+                is_kept = callee.scope and is_method(callee.scope.node)
+                inner = self._effects_of(call) if is_handed and not is_kept else None
+                registers = is_made or (inner.has_tools or inner.makes if inner else is_handed)
                 effects.registers |= registers
                 effects.works |= not registers and not _SETS_UP.fullmatch(
                     callee.path or ast.unparse(call.func)
@@ -293,13 +345,12 @@ class Scope:
             case ast.Call(func=function):
                 callee = self.value(function)
                 owner = self.value(function.value) if isinstance(function, ast.Attribute) else NOTHING
-                is_run = _USES.match(_last_name(function)) and (owner.kind or self._strongest_argument(node))
+                is_run = _USES.match(last_name(function)) and (owner.kind or self._strongest_argument(node))
                 has_tool_methods = owner.kind is Kind.HOLDER and owner.scope and owner.scope.effects().defines
-                is_own = callee.scope is not None and isinstance(callee.scope.node, Function)
-                effects.reads |= _last_name(function) in _READS or self._only_gathers(node)
+                effects.reads |= last_name(function) in _READS or self._only_gathers(node)
                 effects.makes |= callee.kind is Kind.MAKER
                 effects.uses |= bool(callee.kind is Kind.TOOL or is_run or has_tool_methods)
-                effects.uses |= is_own and callee.scope is not None and callee.scope.effects().uses
+                effects.uses |= (self._effects_of(node) or Effects()).uses
             case ast.Assign() | ast.AnnAssign() | ast.AugAssign() | ast.NamedExpr() if node.value:
                 if not isinstance(node.value, ast.Name | ast.Attribute):
                     kind = self.value(node.value).kind
@@ -309,50 +360,3 @@ class Scope:
 
 def _strongest(values: Iterable[Value]) -> Value:
     return max(values, key=lambda value: (value.kind, bool(value.scope or value.path)), default=NOTHING)
-
-
-def _executed(body: Iterable[ast.AST]) -> Iterator[ast.AST]:
-    """Yield the nodes that run with a body: not those inside its functions and classes, nor a main block."""
-    pending = list(body)
-    while pending:
-        node = pending.pop()
-        if isinstance(node, ast.If) and _is_false_on_import(node.test):
-            pending += node.orelse
-        elif not isinstance(node, ast.Constant | ast.Name | ast.expr_context):
-            yield node
-            if not isinstance(node, Function | ast.ClassDef | ast.Lambda):
-                pending += ast.iter_child_nodes(node)
-
-
-def _is_false_on_import(test: ast.expr) -> bool:
-    match test:
-        case ast.Compare(left=left, ops=[ast.Eq()], comparators=[right]):
-            return {ast.unparse(left), ast.unparse(right)} == {"__name__", "'__main__'"}
-    return _last_name(test) == "TYPE_CHECKING"
-
-
-def _assignments(node: ast.AST) -> Iterator[tuple[ast.expr, ast.expr]]:
-    match node:
-        case ast.Assign(targets=targets, value=value):
-            yield from ((target, value) for target in targets)
-        case ast.AnnAssign() | ast.AugAssign() | ast.NamedExpr() if node.value:
-            yield node.target, node.value
-        case ast.For() | ast.AsyncFor() | ast.comprehension():
-            yield node.target, node.iter
-        case ast.withitem(context_expr=value, optional_vars=ast.expr() as target):
-            yield target, value
-
-
-def _arguments(call: ast.Call) -> list[ast.AST]:
-    return [*call.args, *call.keywords]
-
-
-def _chain(node: ast.expr) -> Iterator[ast.expr]:
-    """Yield `a.b()`, `a.b` and `a`."""
-    yield node
-    if isinstance(node, ast.Call | ast.Attribute):
-        yield from _chain(node.func if isinstance(node, ast.Call) else node.value)
-
-
-def _last_name(node: ast.AST) -> str:
-    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""

@@ -10,11 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from needle.inspection import nearest
-from pytest_needle.discovery.modules import Module, importable, in_folders, is_installed
+from pytest_needle.discovery.modules import Module, importable, imports_of, in_folders, is_installed
 
 _FORMS = "A target is a package, a module, module:name, a .py file or a .json file of definitions."
 _WITH_NAME = re.compile(r"(?P<place>.+?)::?(?P<name>[\w.]*)")
-_IMPORT = re.compile(rb"^(?:from|import)[ \t]+(\.*)(\w*)", re.MULTILINE)
 
 
 class TargetError(Exception):
@@ -139,9 +138,8 @@ def _by_path(path: Path, rootdir: Path) -> tuple[Path | None, Module, Module]:
     if path.is_file() and path.suffix != ".py":
         raise TargetError(f"{path} is neither a .py file nor a .json file. {_FORMS}")
     if path.is_dir() and _is_plain_folder(path, rootdir):
-        folder = path / "src" if (path / "src").is_dir() else path
-        module = Module("", None, (folder,))
-        return folder, module, module
+        module = Module("", None, (path,))
+        return path, module, module
 
     base = _base_of(path, rootdir)
     first, *rest = path.relative_to(base).parts
@@ -156,16 +154,19 @@ def _by_path(path: Path, rootdir: Path) -> tuple[Path | None, Module, Module]:
 
 
 def _is_plain_folder(folder: Path, rootdir: Path) -> bool:
-    is_project = folder == rootdir or folder.name == "src" or (folder / "pyproject.toml").exists()
-    return not (folder / "__init__.py").exists() and (is_project or not folder.name.isidentifier())
+    is_project = folder == rootdir or (folder / "pyproject.toml").exists()
+    is_src = folder.name == "src" and Module("src", None, (folder,)).is_plain_folder
+    return not (folder / "__init__.py").exists() and (is_project or is_src or not folder.name.isidentifier())
 
 
 def _base_of(path: Path, rootdir: Path) -> Path:
-    """Return the folder from which a file is imported. Its own imports reveal a namespace package."""
-    imports = _IMPORT.findall(path.read_bytes()) if path.is_file() else []
-    levels = max((len(dots) for dots, _ in imports), default=0)
-    names = {name.decode() for dots, name in imports if not dots}
+    """Return the folder from which a file is imported. Its imports reveal a script or a namespace package."""
+    names = imports_of([path])
+    levels = max((name.count(".") for name in names), default=0)
     base = path.parent
+    is_script = not levels and base.name not in names and not is_installed(path)
+    if is_script and any(map(Module("", None, (base,)).offers, names - {path.stem})):
+        return base
     for level, folder in enumerate(path.parents, start=1):
         if not folder.name.isidentifier():
             break

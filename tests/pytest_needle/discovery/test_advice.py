@@ -19,6 +19,25 @@ MISSING = "Marked as a tool in shop.{}, but not found: b. "
         ),
         *(
             (
+                "make",
+                f"from needle import Toolbox, tool as mark\n{source}",
+                "Add --needle-tools=shop.make:build.",
+            )
+            for source in (
+                "def build():\n @mark\n def b(): ...\n return [b]",
+                "def b(): ...\ndef build():\n return Toolbox([b])",
+            )
+        ),
+        *(
+            (
+                "wiring",
+                f"def b(): ...\ndef register(server):\n {line}",
+                "If a model is offered it, add the factory that registers it as a target.",
+            )
+            for line in ("server.tool()(b)", "server.add_tool(fn=b)", "for f in (b,): server.add_tool(f)")
+        ),
+        *(
+            (
                 stem,
                 "import needle\n@needle.tool\ndef b(): ...",
                 f"Add --needle-tools=shop.{stem}, which runs it.",
@@ -30,6 +49,23 @@ MISSING = "Marked as a tool in shop.{}, but not found: b. "
 def test_a_tool_that_was_not_reached_is_named(project, stem, source, advice):
     scan = project.write({**FOUND, f"shop/{stem}.py": source}).scan("shop")
     assert ([tool.name for tool in scan.tools], scan.untested) == (["a"], (MISSING.format(stem) + advice,))
+
+
+def test_a_namesake_elsewhere_does_not_pass_for_a_missing_tool(project):
+    project.write(
+        {**FOUND, "shop/b.py": FOUND["shop/a.py"].replace("a()", "b()"), "shop/make.py": INNER.format("")}
+    )
+    (note,) = project.scan("shop").untested
+    assert note.startswith(MISSING.format("make"))
+
+
+def test_the_one_factory_of_a_package_is_suggested(project):
+    main = "from .wiring import register\ndef main():\n register(server)\n server.run(register)"
+    project.write(
+        {**FOUND, "shop/cli.py": main, "shop/wiring.py": "def register(s):\n @s.tool\n def b(): ..."}
+    )
+    (note,) = project.scan("shop").untested
+    assert note.endswith("as a target, perhaps shop.cli:main.")
 
 
 def test_a_script_that_builds_a_toolbox_is_named(project):
@@ -48,6 +84,11 @@ def test_nothing_is_said_once_another_target_reaches_it(project):
     [
         ("guide", '''"""Write:\n\n@tool\ndef b(): ...\n"""'''),
         ("test_a", "from needle import tool\n@tool\ndef b(): ...\ndef test_b(): ..."),
+        (
+            "wrapping",
+            "import functools, needle\ndef safe(f):\n @functools.wraps(f)\n def w(): ...\n"
+            " return needle.tool(w)\n@safe\ndef b(): ...",
+        ),
         ("report", "from shop.a import a\nprint(a())"),
         (
             "timed",

@@ -22,6 +22,7 @@ def build():
         (["src/shop/__init__", "src/shop/maths"], "shop"),
         (["src/shop/maths"], "shop"),
         (["src/shop/maths"], "."),
+        (["my-server/src/shop/maths"], "."),
         (["shop/maths"], "shop.maths:build"),
         (["shop/__init__", "shop/maths"], "shop/maths.py:share"),
     ],

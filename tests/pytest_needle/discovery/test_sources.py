@@ -25,6 +25,23 @@ PACKAGE = {
         lenient = functools.partial(mark, raises=(KeyError,))
         def timed(function):
             return function
+        def by_default(function, how=mark):
+            return how(function)
+        def by_keyword(*, how=mark):
+            return lambda function: how(function)
+        short = lambda function, how=mark: how(function)
+        def compose(*decorators): ...
+        both = compose(timed, mark)
+        class Registry:
+            def __init__(self, how=mark): self.how = how
+            def add(self, function): return self.how(function)
+        registry = Registry()
+        class Automatic:
+            def __init_subclass__(cls):
+                setattr(cls, "f", mark(cls.f))
+        def logged(function):
+            def wrapper(call): log(f'{call.tool}')
+            return wrapper
     """,
     "shop/server.py": """
         from mcp.server.fastmcp import FastMCP
@@ -39,6 +56,13 @@ PACKAGE = {
         def register(server):
             @server.tool()
             def inner(): ...
+        def load(plugins, server):
+            for each in plugins:
+                each.setup(server)
+        def chat(question, agent):
+            agent.run_sync(question)
+        def show(server):
+            print(server.name)
     """,
     "shop/cycle.py": "from shop.subject import loop",
 }
@@ -65,6 +89,13 @@ IMPORTED = [
     "from .marks import *\n@noted" + DEFINITION,
     "from . import marks\n@marks.by_hand" + DEFINITION,
     "import shop.marks\n@shop.marks.lenient" + DEFINITION,
+    *(
+        f"from .marks import *\n@{name}" + DEFINITION
+        for name in ("by_default", "by_keyword()", "short", "both", "registry.add")
+    ),
+    "from .marks import by_default\nf = by_default(len)",
+    "from .marks import Automatic\nclass Kit(Automatic): ...",
+    "from shop.server import app, load\nload([], server=app)",
     "from company_kit import tool\n@tool" + DEFINITION,
     "from shop.cart import Cart\ncart = Cart()",
     "from shop.cart import Cart\nclass Big(Cart): ...",
@@ -126,6 +157,10 @@ SCRIPTS = [
     "from shop.server import app\nimport asyncio\nprint(asyncio.run(app.list_tools()))",
     "from shop.server import build\nserver = build()\nserver.run()",
     "from shop.server import main\nmain()",
+    "from shop.server import app, chat\nchat('why', app)",
+    "from shop.server import build, chat\nagent = build()\nchat('why', agent=agent)",
+    "from shop import server\nserver.show(server.app)",
+    "from .marks import logged\n@logged" + DEFINITION,
     "from shop.server import ask\nanswer = ask('why')",
     "from langchain_core.messages import ToolMessage\nmessage = ToolMessage('x')",
     "from mcp.client.stdio import StdioServerParameters\nparameters = StdioServerParameters()",
