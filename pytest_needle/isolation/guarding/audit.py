@@ -136,7 +136,10 @@ class AuditLayer:
         outer = listeners.copy()
         listeners.update(dict.fromkeys(self.events, self.hear))
         replace(aliases, self._stand_ins)
-        methods = [(owner, name) for owner, name in _METHODS if name not in vars(owner)]
+        # A mock is left in place, and so is an outer layer's stand-in.
+        methods = [
+            (owner, name) for owner, name in _METHODS if getattr(owner, name) is getattr(owner.__base__, name)
+        ]
         for owner, name in methods:
             setattr(owner, name, _METHODS[owner, name])
         self._active = True
@@ -265,7 +268,7 @@ class _Audited:
 
 def _audited_early(name: str) -> Function:
     """Python looks a host's name up first and raises the audit event after. This asks before."""
-    method = getattr(Socket, name)
+    method = getattr(Socket.__base__, name)
 
     def audited(socket: Socket, *args: Any) -> Any:
         match args:

@@ -78,6 +78,11 @@ def test_no_change_on_disk_gets_through(any_machine, run, project, state):
     assert state(project) == before
 
 
+def test_a_name_is_judged_before_its_lookup_after_pytest_socket_has_put_connect_back(call, monkeypatch):
+    monkeypatch.setattr(socket.socket, "connect", socket.socket.connect)
+    assert call(lambda: socket.socket().connect(("é" * 70, 80))).blocked
+
+
 def test_nothing_is_reached(any_machine, run, serve):
     tcp, udp, unix = serve("tcp"), serve("udp"), serve("unix")
     over_tcp, over_udp = (f"127.0.0.1:{server.address[1]}" for server in (tcp, udp))
