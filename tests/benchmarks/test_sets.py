@@ -101,7 +101,9 @@ def test_set_is_large_and_mixed(name):
     assert faults >= 60
     assert kinds.count("sound") >= 40
     shares = [kinds.count(kind) / faults for kind in FAULT_KINDS]
-    assert shares == pytest.approx([1 / 3, 1 / 2, 1 / 6], abs=0.05)
+    # One set leans to the faults that need other calls first.
+    meant = [1 / 5, 1 / 2, 1 / 3] if name == "third" else [1 / 3, 1 / 2, 1 / 6]
+    assert shares == pytest.approx(meant, abs=0.05)
 
 
 @each_label("sound")

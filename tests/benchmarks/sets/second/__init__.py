@@ -1,5 +1,5 @@
-"""A held-out set of agent tools, written without sight of the fuzzer. `labels.json` is model-labelled.
+"""Agent tools, written without sight of the fuzzer. `labels.json` is model-labelled.
 
-Do not tune the fuzzer on this set. A witness starts from freshly imported modules and ends with the
+A witness starts from freshly imported modules and ends with the
 labelled tool; an argument `{"$result": [0, "id"]}` stands for that path in the result of call 0.
 """

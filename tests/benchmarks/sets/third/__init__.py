@@ -1,0 +1,1 @@
+"""Tools that lean to faults of state. Model-written without sight of the fuzzer, and model-labelled."""
