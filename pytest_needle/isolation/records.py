@@ -29,9 +29,12 @@ class DeepAttempt(Attempt):
 
 
 class Death(NamedTuple):
-    """Why a call never returned. `waiting` is no fault: it was given up in a wait that may be sound."""
+    """Why a call never returned.
 
-    kind: Literal["hang", "died", "waiting"]
+    `waiting` is no fault: it was given up in a wait that may be sound. Of `stranded` nobody can tell.
+    """
+
+    kind: Literal["hang", "died", "waiting", "stranded"]
     reason: str
     stack: Stack = ()
 

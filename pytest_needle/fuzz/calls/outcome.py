@@ -28,6 +28,7 @@ RULES: dict[str, tuple[Severity, str]] = {
     "stdout": ("warning", "the tool or its module wrote to stdout, which corrupts a stdio server"),
     "not-read-only": ("warning", "a tool marked `readOnlyHint` tried to change a file"),
     "flaky": ("warning", "a failure did not repeat in a fresh worker"),
+    "unfinished": ("warning", "a call hangs, or waits for a thread that does not run in the worker"),
     "not-exercised": ("warning", "no call succeeded, so the item is skipped"),
 }
 

@@ -42,8 +42,8 @@ class Runner:
         self.subjects = subjects
         self.seconds_lost = 0.0
         """The time that went into calls which ended the worker."""
-        self.waited: str | None = None
-        """What the latest call that was cut short was waiting for."""
+        self.waited: Death | None = None
+        """Why the latest call that was cut short was given up."""
         self._code = surroundings.code
         self._seen: set[Place] | None = set() if traces else None
         self._connected: set[int] = set()
@@ -83,7 +83,7 @@ class Runner:
         limit: float | None = None,
         meanwhile: Callable[[], None] | None = None,
     ) -> list[Outcome | None]:
-        """Return an outcome a call, up to the first that ended the worker. None is a sleep cut short."""
+        """Return an outcome a call, up to the first that ended the worker. None is a wait cut short."""
         for index in dict.fromkeys(request[0] for request in requests):
             if index not in self._connected:
                 self._connect(index)
@@ -121,8 +121,8 @@ class Runner:
 
     def _outcome(self, request: Request, answer: Answer) -> Outcome | None:
         self._raise_trouble(request[0], answer)
-        if answer.death and answer.death.kind == "waiting" and not answer.blocked:
-            self.waited = answer.death.reason
+        if answer.death and answer.death.kind in ("waiting", "stranded") and not answer.blocked:
+            self.waited = answer.death
             return None
         outcome: Outcome = self._after(answer.death) if answer.death else answer.value or PLAIN_SUCCESS
         if self._seen is not None:

@@ -26,6 +26,7 @@ _ROLES = {
     ),
     **dict.fromkeys(("match", "fullmatch", "search", "findall", "finditer", "compile", "sub"), "regex"),
     **dict.fromkeys(("get", "pop", "setdefault"), "key"),
+    **dict.fromkeys(("issubset", "issuperset", "isdisjoint", "difference", "intersection"), "value"),
     "strptime": "date format",
 }
 _NO_LABELS = frozenset({"self", "cls"})
@@ -140,7 +141,8 @@ def _operands(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:
             yield "part" if isinstance(operators[0], ast.In | ast.NotIn) else "value", left
             yield from (("value", operand) for operand in right)
         case ast.BinOp(left, _, right):
-            yield from (("arithmetic", left), ("arithmetic", right))
+            role = "value" if _is_set(left) or _is_set(right) else "arithmetic"
+            yield from ((role, left), (role, right))
         case ast.Subscript(table, key):
             yield from (("value", table), ("length" if isinstance(key, ast.Slice) else "key", key))
         case ast.Match(subject, cases):
@@ -175,6 +177,11 @@ def _constants(node: ast.AST) -> Iterator[Any]:
         case ast.Tuple() | ast.List() | ast.Set() | ast.Slice() | ast.pattern():
             for part in ast.iter_child_nodes(node):
                 yield from _constants(part)
+
+
+def _is_set(node: ast.AST) -> bool:
+    is_made = isinstance(node, ast.Call) and _callee(node) in ("set", "frozenset", "keys")
+    return is_made or isinstance(node, ast.Set | ast.SetComp)
 
 
 def _is_short(value: object) -> bool:

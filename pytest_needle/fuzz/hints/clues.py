@@ -101,6 +101,13 @@ class Clues:
         for size in self.sizes(name)[:9]:
             yield from (("1234567890" * size)[:size], ("ABCDEFGHIJ" * size)[:size])
 
+    def marked_texts(self) -> Iterator[str]:
+        """Yield texts with the prefixes, suffixes and parts that the code looks for, in whatever value."""
+        for use in self.usage.uses.values():
+            for role, mark in use.constants:
+                if role in _TEXT_SHAPES and type(mark) is str and len(mark) <= 4 and not mark.isalnum():
+                    yield from (shape.format(mark) for shape in _TEXT_SHAPES[role][:4])
+
     def sizes(self, name: str) -> list[int]:
         lengths = [n for n in self.constants(name, "length") if type(n) is int and 0 < n <= 2000]
         return list(dict.fromkeys(n + step for step in (0, 1, -1) for n in lengths))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, deque
 from collections.abc import Iterator, Mapping
 from itertools import chain, islice
@@ -25,6 +26,9 @@ _MOST_SUCCESSES = 48
 _MOST_RETURNED_ERRORS = 12
 # How many refusals from one place are read. Their words may depend on the call.
 _HEARINGS = 4
+_MOST_HEARINGS = 100
+_MOST_GISTS = 30
+_WORD = re.compile(r"\w+")
 _MOST_RETRIES = 12
 _SLOW = 0.2
 _LARGE_CALL = 25
@@ -55,6 +59,7 @@ class Explorer:
         self._retries: deque[Arguments] = deque(maxlen=_MOST_RETRIES)
         """Refused calls, changed as their refusals advise. The last is the most promising."""
         self._retried: set[str] = set()
+        self._gists: list[frozenset[str]] = []
         self._leads = Leads(self.tree)
         self._endings: Counter[object] = Counter()
         self._picky: set[str] = set()
@@ -167,11 +172,21 @@ class Explorer:
                 self.successes[int(self._rng.random() * _MOST_SUCCESSES)] = arguments
         if outcome.seconds > _SLOW:
             self.caution.avoid(arguments, self.successes)
-        if is_new or (outcome.text and 0 < hearings < _HEARINGS) or outcome.offers:
-            self._learn(arguments, outcome, is_new)
+        is_news = 0 < hearings < _MOST_HEARINGS and self._is_news(outcome.text, arguments)
+        if is_new or is_news or (outcome.text and 0 < hearings < _HEARINGS) or outcome.offers:
+            self._learn(arguments, outcome, is_new, is_news)
         return is_new
 
-    def _learn(self, arguments: Arguments, outcome: Outcome, is_new: bool) -> None:
+    def _is_news(self, refusal: str, arguments: Arguments) -> bool:
+        """What a refusal allows may depend on the call, as the sizes do on the article."""
+        if not refusal or len(self._gists) >= _MOST_GISTS:
+            return False
+        gist = frozenset(_WORD.findall(refusal)).difference(_WORD.findall(str(arguments)))
+        is_news = not any(gist <= earlier for earlier in self._gists)
+        self._gists += [gist] * is_news
+        return is_news
+
+    def _learn(self, arguments: Arguments, outcome: Outcome, is_new: bool, is_news: bool) -> None:
         sent = [(name_at(p), v) for p, v in islice(places(arguments), 200) if type(v) in (str, int, float)]
         own = {value for _, value in sent}
         new_lines = [place[:2] for place in outcome.new_places]
@@ -183,7 +198,11 @@ class Explorer:
         if outcome.kind in ("refused", "returned_error"):
             advice = advice_in(outcome.text, sent, self.tree.root.schema.get("properties", ()))
             self._follow(advice, arguments)
-            if is_new or (not self.successes and outcome.text not in self._retried and advice.quoted):
+            if (
+                is_new
+                or is_news
+                or (not self.successes and outcome.text not in self._retried and advice.quoted)
+            ):
                 self._retried.add(outcome.text)
                 self._retry(advice, arguments)
         if is_new and not outcome.ended_worker:
@@ -208,8 +227,10 @@ class Explorer:
         # Where it quotes a value, the names that it uses tell which of several equal values is meant.
         culprits.sort(key=lambda pair: (pair[0].slot.name not in advice.named, pair[0].is_optional))
         missing = [(each, value) for each, value in here if each.slot.name in advice.named]
+        # The numbers that it offers may be meant for a parameter that it does not speak of.
+        numeric = [(each, value) for each, value in here if type(value) in (int, float)]
         retries = []
-        for (path, slot, is_optional), old in (culprits or missing)[:4]:
+        for (path, slot, is_optional), old in [*(culprits or missing), *numeric][:4]:
             twins = [each.path for each, value in culprits if (each.slot.name, value) == (slot.name, old)]
             values = [*islice(filter(slot.accepts, advice.values), 2)]
             values += [slot.guess(0)] if old is ABSENT else [ABSENT] * is_optional

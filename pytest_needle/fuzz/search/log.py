@@ -9,7 +9,7 @@ from pytest_needle.fuzz.calls.outcome import Fault
 from pytest_needle.fuzz.calls.steps import Made
 from pytest_needle.fuzz.code.source import Line
 from pytest_needle.fuzz.inputs.data import is_absurd, unpack
-from pytest_needle.isolation import Attempt
+from pytest_needle.isolation import Attempt, Death
 from pytest_needle.records import Arguments, Kind
 
 _MOST_FAULTS = 25
@@ -35,7 +35,8 @@ class Log:
     attempts: Counter[Attempt] = field(default_factory=Counter)
     deaths: Counter[object] = field(default_factory=Counter)
     """How many calls each hang or death has cost."""
-    waited: str | None = None
+    given_up: dict[str, tuple[Death, Arguments]] = field(default_factory=dict)
+    """For each kind of wait that was cut short, the first call."""
     blocked_at: tuple[Line, ...] = ()
     _refusals: Counter[object] = field(default_factory=Counter)
     _refusal_texts: dict[object, str] = field(default_factory=dict)

@@ -9,13 +9,13 @@ from random import Random
 from pytest_needle.fuzz.calls.outcome import Outcome
 from pytest_needle.fuzz.calls.runner import Runner, Unreachable
 from pytest_needle.fuzz.calls.steps import Made, Step, linked, needed_by_last, replay, without
-from pytest_needle.fuzz.hints.offers import words_of
-from pytest_needle.fuzz.inputs.data import is_absurd, name_at, pack, places, unpack
+from pytest_needle.fuzz.inputs.data import is_absurd, name_at, pack, places, put, unpack
 from pytest_needle.fuzz.inputs.slot import pick
 from pytest_needle.fuzz.search.budget import Budget
 from pytest_needle.fuzz.search.explorer import Explorer
 from pytest_needle.fuzz.search.flow import Choice, Flow
 from pytest_needle.fuzz.search.hunt import Hunt
+from pytest_needle.fuzz.search.kinship import Kinship
 from pytest_needle.records import Arguments
 
 # A fresh worker costs as much as fifty calls, so each serves several sequences.
@@ -28,6 +28,7 @@ _LONGEST_OPENING = 20
 _MOST_OPENINGS = 100
 _MOST_DEATHS = 2
 _TRIES_TO_SUCCEED = 25
+_LONGEST_CHAIN = 3
 _MOST_BLOCKED = 10
 _MOST_IN_A_ROUND = 12
 _MOST_REVERSALS = 6
@@ -50,6 +51,7 @@ class Sequences:
         self._names = [hunt.subject.tool.name for hunt in hunts]
         self._rng = Random(f"{seed} {self._names}")
         self._flow = Flow(self._rng)
+        self._kinship = Kinship(hunts, self._rng)
         self._active = list(range(len(hunts)))
         self._deaths = [0] * len(hunts)
         self._reversals = [0] * len(hunts)
@@ -97,11 +99,17 @@ class Sequences:
         if self._untried and not self._history:
             self._open(self._untried.pop(int(rng.random() * len(self._untried))))
             self._round()
+        elif self._focus is None and rng.random() < 0.2:
+            self._prepare_for(self._least_successful())
+            self._round()
         elif self._openings and rng.random() < 0.5:
             self._open(pick(rng, self._openings))
         # Leaving tools out makes room for long runs of the others, and leaves standing what they build.
         first = pick(rng, self._active) if self._focus is None else self._focus
-        cast = [first, *dict.fromkeys(self._kin_of(first, pick(rng, _CAST_SIZES), 8))]
+        cast = [
+            first,
+            *dict.fromkeys(self._kinship.relatives(first, self._active, pick(rng, _CAST_SIZES), 8)),
+        ]
         cast += [made.tool for made in self._history[self._sequence_start :][-1:]]
         if self._focus is not None:
             cast += [self._focus] * len(cast)
@@ -110,23 +118,32 @@ class Sequences:
             if len(self._history) < end and self._run_of(pick(rng, cast)) and self._focus is None:
                 self._round()
 
-    def _kin_of(self, index: int, count: int, favour: float) -> list[int]:
-        """Pick tools. Those with a noun in common, as `add_note` and `delete_note` have, are favoured."""
-        nouns = [set(words_of(name)[1:]) for name in self._names]
-        weights = [
-            1 + favour * (other != index and bool(nouns[index] & nouns[other])) for other in self._active
-        ]
-        return self._rng.choices(self._active, weights, k=count)
+    def _least_successful(self) -> int:
+        weights = [1 / (2 + self._hunts[index].log.counts["ok"]) ** 2 for index in self._active]
+        return self._rng.choices(self._active, weights)[0]
 
     def _prepare_for(self, focus: int) -> None:
-        """Get a tool or two to succeed, and hand what they made to the tool that has not yet."""
-        for helper in self._kin_of(focus, pick(self._rng, (1, 2, 2, 3)), 3 * len(self._active)):
-            has_worked = bool(self._hunts[helper].explorer.successes)
-            for _ in range(0 if helper == focus else 3 if has_worked else _TRIES_TO_SUCCEED):
-                if self._call(helper, None, is_plain=has_worked)[0] is not None:
-                    break
+        """Get a tool or two to succeed, and hand what they made to one that seldom does."""
+        self._supply(focus, 0)
+        count = pick(self._rng, (0, 1, 1, 2, 2, 3))
+        for helper in self._kinship.relatives(focus, self._active, count, 3 * len(self._active)):
+            if helper != focus:
+                self._get_through(helper, 1)
         for _ in range(4):
             self._call(focus, None, is_plain=True)
+
+    def _supply(self, index: int, depth: int) -> None:
+        for maker in self._kinship.makers(index, self._active):
+            self._get_through(maker, depth + 1)
+
+    def _get_through(self, index: int, depth: int) -> None:
+        """Try for one success. What the tool lacks may have to be made first, as a loan needs a member."""
+        has_worked = bool(self._hunts[index].explorer.successes)
+        for attempt in range(4 if has_worked else _TRIES_TO_SUCCEED // depth):
+            if attempt == 1 and depth < _LONGEST_CHAIN:
+                self._supply(index, depth)
+            if self._call(index, None, is_plain=has_worked or attempt % 2 == 1)[0] is not None:
+                return
 
     def _run_of(self, index: int) -> bool:
         """Call one tool a few times in a row. Return whether the last call did something new."""
@@ -176,6 +193,8 @@ class Sequences:
         if arguments is None:
             if (arguments := self._propose(hunt.explorer, is_plain)) is None:
                 return None, False
+            if not is_plain and self._rng.random() < 0.15:
+                arguments = self._marked(arguments, hunt.explorer)
             arguments, choices = self._flow.into(name, arguments, hunt.explorer, is_eager=is_plain)
         packed = pack(arguments)
         [outcome] = self._runner.run([(index, packed, True, True)], self._budget.patience)
@@ -214,6 +233,13 @@ class Sequences:
         proposals = (explorer.propose() for _ in range(20))
         return next((each for each in proposals if each is not None and not is_absurd(each)), None)
 
+    def _marked(self, arguments: Arguments, explorer: Explorer) -> Arguments:
+        paths = [path for path, value in islice(places(arguments), 30) if type(value) is str]
+        if not (paths and self._kinship.texts):
+            return arguments
+        marked: Arguments = put(arguments, pick(self._rng, paths), pick(self._rng, self._kinship.texts))
+        return marked if explorer.accepts(marked) else arguments
+
     def _keep_opening(self) -> None:
         recent = self._history[self._sequence_start :]
         steps = linked([made for made in recent if made.outcome.kind == "ok"])
@@ -225,6 +251,15 @@ class Sequences:
         ]
 
 
+def _signs(text: str) -> Iterator[str]:
+    if not text.isascii():
+        yield "not ASCII"
+    if not text[0].isalnum():
+        yield "starts with a sign"
+    if "\n" in text:
+        yield "lines"
+
+
 def _traits(arguments: Arguments, outcome: Outcome, explorer: Explorer) -> Iterator[tuple[str, object]]:
     """Yield what is notable in a call: a zero or an empty list, once stored, runs new code only later."""
     sent = ((name_at(path), value) for path, value in islice(places(arguments), 30))
@@ -233,5 +268,6 @@ def _traits(arguments: Arguments, outcome: Outcome, explorer: Explorer) -> Itera
             yield name, repr(value)
         elif type(value) is str:
             yield name, value if value in explorer.clues.usage.constants else "text"
+            yield from ((name, sign) for sign in _signs(value))
         elif isinstance(value, int | float):
             yield name, value < 0

@@ -104,8 +104,9 @@ class Solo:
                 if explorer.observe(arguments, outcome):
                     self._quiet = 0
         del self._waiting[: len(outcomes)]
+        if outcome is None and (wait := self._runner.waited):
+            log.given_up.setdefault(wait.kind, (wait, arguments))
         if outcome is None or outcome.ended_worker:
-            log.waited = self._runner.waited
             self._history = []
             explorer.caution.avoid(arguments, explorer.successes)
             for calls in (self._waiting, self._ahead):

@@ -15,6 +15,7 @@ from pytest_needle.isolation import Attempt
 from pytest_needle.records import Finding, ToolUnderTest
 
 _PLACEHOLDERS = {"integer": "0", "number": "0", "boolean": "true", "array": "[]", "object": "{}"}
+_MOCK_THE_WAIT = "mock what it waits for; threads from before the fork do not run in the worker"
 
 
 def not_exercised(tool: ToolUnderTest, message: str, fix: str | None = None) -> Finding:
@@ -43,15 +44,32 @@ def never_succeeded(tool: ToolUnderTest, log: Log, lines: LineMap) -> Finding:
             _name_to_mock(log.blocked_at, lines),
         )
     if not total:
-        if log.waited:
-            fix = "mock what it waits for; threads from before the fork do not run in the worker"
-            return not_exercised(tool, f"no call finished: it {log.waited}", fix)
+        for wait, _ in log.given_up.values():
+            return not_exercised(tool, f"no call finished: it {wait.reason}", _MOCK_THE_WAIT)
         return not_exercised(tool, "no valid call could be made up", _values_to_paste(tool, ""))
     refusal = log.commonest_refusal()
     if refusal is None:
         return not_exercised(tool, f"all {total} calls failed, in ways that are ignored or only warnings")
     message = f"none of {total} calls succeeded; the commonest answer was: {refusal}"
     return not_exercised(tool, message, _values_to_paste(tool, refusal))
+
+
+def unfinished(tool: ToolUnderTest, log: Log) -> list[Finding]:
+    """Others have succeeded, but a call that may have been a real hang must not go unmentioned."""
+    if "stranded" not in log.given_up or not log.counts["ok"]:
+        return []
+    wait, arguments = log.given_up["stranded"]
+    finding = Finding(
+        check="fuzz",
+        rule="unfinished",
+        severity="warning",
+        message=f"a call was given up: either it hangs, or it {wait.reason}",
+        tool=tool.id,
+        fix=_MOCK_THE_WAIT,
+        calls=({"tool": tool.name, "arguments": arguments},),
+        fingerprint=wait.kind,
+    )
+    return [finding]
 
 
 def _was_blocked(

@@ -50,7 +50,7 @@ def misses_a_thread(stack: Stack, left_behind: list[Stack], project: str) -> boo
 
 def of_missing_thread(stack: Stack) -> Death:
     reason = "waits for a thread that was started before the worker, and so does not run in it"
-    return Death("waiting", reason, stack)
+    return Death("stranded", reason, stack)
 
 
 def of_given_up(stack: Stack, project: str, timeout: float, sleeps: int) -> Death:

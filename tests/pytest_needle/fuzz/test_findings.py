@@ -216,3 +216,23 @@ def test_pdb_replays_the_calls_of_a_helper_outside_the_tools_group(pytester, fuz
     run = fuzz(source, "--pdb", "--pdbcls=conftest:Debugger", subprocess=True)
     assert [call["tool"] for call in run.findings("fire")[0]["calls"]] == ["arm", "fire"]
     assert "FAILED conftest.py::fuzz[shop.fire] - ZeroDivisionError" in run.text
+
+
+def test_a_call_that_may_wait_for_an_older_thread_is_no_error_and_no_silent_pass(fuzz):
+    run = fuzz(
+        """
+        import queue, threading
+        jobs, answers = queue.Queue(), queue.Queue()
+        def work():
+            answers.put(jobs.get())
+        threading.Thread(target=work, daemon=True).start()
+        @tool
+        def ask(remote: bool):
+            if remote:
+                jobs.put(1)
+                return answers.get(timeout=5)
+    """,
+        subprocess=True,
+    )
+    assert run.verdicts("ask") == [("unfinished", "warning")]
+    assert run.findings("ask")[0]["calls"] == [{"tool": "ask", "arguments": {"remote": True}}]

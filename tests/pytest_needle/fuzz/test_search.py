@@ -18,6 +18,7 @@ GATES = {
     "key_as_a_part": ("code: str", "len(code) == 7 and code.isdigit() and CHAPTERS.get(code[:2], 1) is None"),
     "two_tables": ("a: str, b: str", "a in RATES and b in ('gimel', 'dalet')"),
     "key_of_open_object": ("options: dict", "options.get('verbosity') == 'chatty'"),
+    "keys_from_a_set": ("sort: dict[str, int]", "len(sort) == 2 and not sort.keys() - {'hue', 'heft'}"),
     "key_in_json_text": ("text: str", "isinstance(d := loaded(text), dict) and d.get('depth') == 9041"),
     "date_layout": ("day: str", "parses(day)"),
     "leap_day": ("day: date", "(day.month, day.day) == (2, 29)"),
@@ -81,6 +82,21 @@ def test_uses_what_a_refusal_suggests(fuzz):
         "--needle-calls=6",
     )
     assert run.tool("paint")["calls"]["ok"] == 1
+
+
+def test_uses_what_refusals_from_one_place_suggest_for_each_call(fuzz):
+    run = fuzz(
+        """
+        import zlib
+        from typing import Literal
+        @tool
+        def order(article: Literal["boot", "cap", "coat", "glove", "hat", "sock", "tie", "vest"], size: int):
+            if size != (stocked := zlib.crc32(article.encode()) % 9000):
+                raise ToolError(f"A {article} comes only in {stocked}.")
+    """,
+        "--needle-calls=150",
+    )
+    assert run.tool("order")["calls"]["ok"] == 8
 
 
 def test_follows_a_chain_of_refusals_in_few_calls(fuzz):

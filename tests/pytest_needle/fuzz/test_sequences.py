@@ -217,3 +217,45 @@ def test_a_value_that_equals_an_identifier_by_chance_never_makes_a_call_invalid(
     )
     assert run.findings("submit") == []
     assert run.tool("submit")["sequence_calls"]["ok"] > 100
+
+
+def test_a_tool_gets_what_it_needs_through_a_chain_of_others(fuzz):
+    idle = "".join(f"\n        @tool\n        def idle_{n}(word: str): made[word] = None" for n in range(8))
+    run = fuzz(
+        """
+        import uuid
+        made = {}
+        def make(kind, source=None, needs=None):
+            if needs and made.get(source) != needs:
+                raise ToolError(f"no such {needs}")
+            made[key := uuid.uuid4().hex] = kind
+            return key
+        @tool
+        def sign_up(): return {"guest_id": make("guest")}
+        @tool
+        def reserve(guest_id: str): return {"stay_id": make("stay", guest_id, "guest")}
+        @tool
+        def check_out(stay_id: str): return {"bill_id": make("bill", stay_id, "stay")}
+        @tool
+        def settle(bill_id: str): return make("receipt", bill_id, "bill")"""
+        + idle,
+        "-k",
+        "settle",
+        "--needle-calls=60",
+    )
+    assert run.tool("settle")["calls"]["ok"] > 0
+
+
+def test_a_text_that_one_tool_looks_for_is_stored_through_another(fuzz):
+    run = fuzz(
+        """
+        posts = []
+        @tool
+        def post(body: str): posts.append(body)
+        @tool
+        def commands(): return [body.split("|")[1] for body in posts if body.startswith("~>")]
+    """,
+        "-k",
+        "sequences",
+    )
+    assert [finding["exception"] for finding in run.findings("commands")] == ["IndexError"]

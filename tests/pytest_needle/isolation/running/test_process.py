@@ -280,7 +280,7 @@ def test_a_call_that_is_starved_of_processor_time_is_no_hang(call):
 
 
 MISSING_THREAD = (
-    "waiting",
+    "stranded",
     "waits for a thread that was started before the worker, and so does not run in it",
 )
 

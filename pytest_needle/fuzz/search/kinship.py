@@ -1,0 +1,53 @@
+"""How the tools of a group stand to each other, going by their names and their code."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from random import Random
+
+from pytest_needle.fuzz.calls.steps import is_identifying
+from pytest_needle.fuzz.hints.offers import words_of
+from pytest_needle.fuzz.search.hunt import Hunt
+
+_MOST_NEEDS = 4
+_MOST_TEXTS = 200
+
+
+class Kinship:
+    """Tools go by their place in `hunts`. Each pick is made among `others`."""
+
+    def __init__(self, hunts: Sequence[Hunt], rng: Random) -> None:
+        self._rng = rng
+        self._clues = [hunt.explorer.clues for hunt in hunts]
+        self._schemas = [hunt.explorer.tree.root.schema for hunt in hunts]
+        self._words = [words_of(hunt.subject.tool.name) for hunt in hunts]
+        self._words_in_code = [
+            {word for name in clues.names for word in words_of(name)} for clues in self._clues
+        ]
+        marks = (text for clues in self._clues for text in clues.marked_texts())
+        self.texts = list(islice(dict.fromkeys(marks), _MOST_TEXTS))
+        """What some tool looks for in a text. It may get that text only through another, which stores it."""
+
+    def relatives(self, index: int, others: list[int], count: int, favour: float) -> list[int]:
+        """Pick tools. Those with a noun in common, as `add_note` and `delete_note` have, are favoured."""
+        nouns = set(self._words[index][1:])
+        weights = [1 + favour * (o != index and not nouns.isdisjoint(self._words[o][1:])) for o in others]
+        return self._rng.choices(others, weights, k=count)
+
+    def makers(self, index: int, others: list[int]) -> Iterator[int]:
+        """Pick, for each thing that a tool must be given, one that seems to make such things."""
+        for name in self._schemas[index].get("required", ())[:_MOST_NEEDS]:
+            weights = [(other != index) * self._seems_to_make(other, name) for other in others]
+            if any(weights):
+                yield from self._rng.choices(others, weights)
+
+    def _seems_to_make(self, index: int, parameter: str) -> float:
+        noun = set(words_of(parameter)[: -1 if is_identifying(parameter) else None])
+        signs = (
+            4 * (is_identifying(parameter) and parameter in self._clues[index].usage.constants)
+            + 3 * (not noun.isdisjoint(self._words[index]))
+            + (is_identifying(parameter) and not noun.isdisjoint(self._words_in_code[index]))
+        )
+        # A tool that takes the same parameter mostly uses the thing, but may also be told what to call it.
+        return float(signs**2 * (0.02 if parameter in self._schemas[index].get("required", ()) else 1))
