@@ -48,7 +48,8 @@ def refusal(tool: str, problems: Iterable[Problem]) -> str:
     ]
     if len(lines) > MAX_PROBLEMS:
         lines[-1] = f"- and more; these are the first {MAX_PROBLEMS} problems"
-    return "\n".join([f"The tool {quote(tool)} was not run. Fix its arguments and call it again:", *lines])
+    heading = f"The tool {quote(tool)} was not run. Fix its arguments and call it again:"
+    return "\n".join([heading, *dict.fromkeys(lines)])
 
 
 class Explainer:

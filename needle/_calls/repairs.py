@@ -81,6 +81,9 @@ def _decode(text: str) -> Any:
     if isinstance(data, float) and data.is_integer():
         from decimal import Context, Decimal
 
-        # "1.0000000000000000001" is no integer, though its nearest float is.
-        return data if Decimal(text, Context(traps=[])) == Decimal(repr(data)) else None
+        # "1.0000000000000000001" is no integer, though its nearest float is; "1e23" is not that float.
+        exact = Decimal(text, Context(traps=[]))
+        if not exact.is_finite() or exact != exact.to_integral_value():
+            return None
+        return data if exact == Decimal(data) else int(exact)
     return data

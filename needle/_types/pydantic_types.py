@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
+import inspect
 import json
 import re
 import sys
@@ -52,6 +54,8 @@ def pydantic_shape(annotation: Any, unfolding: Unfolding, *, as_result: bool) ->
         unfolding.count()
         own = {keyword: held for keyword, held in node.items() if keyword not in _DROPPED}
         own = _tidy(map_children(own, lambda _, child: rewrite(child)), unfolding, as_result)
+        if isinstance(node.get("discriminator"), dict) and "anyOf" in own and not as_result:
+            own["anyOf"] = [_requiring(node["discriminator"]["propertyName"], arm) for arm in own["anyOf"]]
         target = resolve(document, own["$ref"]) if "$ref" in own else None
         if isinstance(target, dict):
             name = own.pop("$ref").rpartition("/")[2]
@@ -67,6 +71,22 @@ def pydantic_shape(annotation: Any, unfolding: Unfolding, *, as_result: bool) ->
         return own
 
     return Shape(rewrite(document), convert)
+
+
+def _requiring(tag: str, arm: Schema) -> Schema:
+    """pydantic needs a union's tag to choose the member, even where the tag has a default."""
+    if "anyOf" in arm:
+        return arm | {"anyOf": [_requiring(tag, inner) for inner in arm["anyOf"]]}
+    is_optional = tag in arm.get("properties", ()) and tag not in arm.get("required", ())
+    return arm | {"required": [tag, *arm.get("required", ())]} if is_optional else arm
+
+
+def _has_path_alias(core: Any) -> bool:
+    """A field with an `AliasPath` is published under its name, which pydantic by default passes over."""
+    if type(core) is dict:
+        parts = (part for key, part in core.items() if key not in ("default", "metadata"))
+        return type(core.get("validation_alias")) is list or any(map(_has_path_alias, parts))
+    return type(core) is list and any(map(_has_path_alias, core))
 
 
 def _ask_pydantic(annotation: Any, as_result: bool) -> tuple[Schema, Convert]:
@@ -87,16 +107,19 @@ def _ask_pydantic(annotation: Any, as_result: bool) -> tuple[Schema, Convert]:
     adapter = TypeAdapter(annotation)
     describe = annotation.model_json_schema if is_model(annotation) else adapter.json_schema
     document = describe(mode="serialization" if as_result else "validation", schema_generator=Generator)
+    read = adapter.validate_json
+    if _has_path_alias(adapter.core_schema) and "by_name" in inspect.signature(read).parameters:
+        read = functools.partial(read, by_name=True)
 
     def validate(data: Any) -> Any:
         # As JSON, because a strict model takes a date or a tuple from nothing else.
         text = json.dumps(data)
         try:
-            return adapter.validate_json(text)
+            return read(text)
         except ValidationError as error:
             if not any(map(_wants_an_int, error.errors())):
                 raise
-        return adapter.validate_json(json.dumps(json.loads(text, parse_float=_plainest_number)))
+        return read(json.dumps(json.loads(text, parse_float=_plainest_number)))
 
     return document, _refusing(validate)
 

@@ -109,9 +109,12 @@ class Reader:
         notes = Notes(metadata) if metadata else _NO_NOTES
         if "Required" in qualifiers or "NotRequired" in qualifiers:
             default = EMPTY if "Required" in qualifiers else OMISSIBLE
-        if default is EMPTY and metadata and (fill := notes.make_default()):
+        stated = notes
+        if type(annotation).__name__ == "TypeAliasType" and not notes.make_default():
+            stated = Notes(peel(value_of(annotation), scope.enter(annotation, {}))[1])
+        if default is EMPTY and stated is not _NO_NOTES and (fill := stated.make_default()):
             into.fills[name] = fill
-            default = OMISSIBLE if notes.default is ... else notes.default
+            default = OMISSIBLE if stated.default is ... else stated.default
         if notes.is_injected or is_injected(annotation, scope):
             if not is_parameter:
                 self._report([MISPLACED_INJECTED])

@@ -49,6 +49,7 @@ def anything(x: Any = None):
         (bool | None, "true", True),
         (int | Literal["auto"], "5", 5),
         (Literal[1, 2], "2", 2),
+        (int, "1e23", 10**23),
         (list[int], ["1", 2], [1, 2]),
         (tuple[str, int], ["1", "2"], ("1", 2)),
         (dict[str, bool], '{"a": "false"}', {"a": False}),

@@ -275,3 +275,38 @@ def test_a_whole_float_is_an_integer_in_a_model_too(probe, kind, sent, strict):
     model = pydantic.create_model("Counted", __config__=config, count=(kind, ...), share=(float, ...))
     made = probe(model).convert({"count": sent, "share": 1.0})
     assert (made.count, isinstance(made.count, int), repr(made.share)) == (sent, True, "1.0")
+
+
+def test_a_field_with_a_path_alias_is_set_under_its_published_name():
+    class Size(BaseModel):
+        width: int = pydantic.Field(1, validation_alias=pydantic.AliasPath("sides", 0))
+
+    assert Toolbox([Size]).call("Size", {"width": 7}).value.width == 7
+
+
+def test_the_tag_of_a_union_is_required_though_it_has_a_default():
+    class Walk(BaseModel):
+        by: Literal["foot"] = "foot"
+
+    class Ride(BaseModel):
+        by: Literal["bus"] = "bus"
+
+    class Trip(BaseModel):
+        leg: Walk | Ride = pydantic.Field(discriminator="by")
+
+    accepts = validator(record_of(Trip).accepted_schema).is_valid
+    assert [accepts({"leg": leg}) for leg in ({"by": "bus"}, {})] == [True, False]
+    assert Toolbox([Trip]).call("Trip", {"leg": {"by": None}}).content.count("leg.by") == 1
+
+
+def test_a_default_inside_a_type_alias_counts():
+    from typing_extensions import TypeAliasType
+
+    def page(size: TypeAliasType("Size", Annotated[int, Field(default=20)])):
+        return size
+
+    assert record_of(page).definition["parameters"]["properties"]["size"] == {
+        "type": "integer",
+        "default": 20,
+    }
+    assert Toolbox([page]).call("page", {}).value == 20
