@@ -19,8 +19,9 @@ _ALIKE = {"fuzz": ("fuzz", "sequences"), "sequences": ("fuzz", "sequences")}
 
 
 def identity(finding: Finding) -> str:
-    """The same for a finding wherever its lines have moved."""
-    return f"{finding.check} {finding.rule} {finding.fingerprint or finding.path or finding.message}"
+    """The same for a finding wherever its lines have moved. A warning that becomes an error is new."""
+    mark = finding.fingerprint or finding.path or finding.message
+    return f"{finding.check} {finding.rule} {finding.severity} {mark}"
 
 
 class Known:

@@ -59,6 +59,8 @@ class ToolUnderTest:
     """Run in the worker to get the way to call the tool. May raise CannotCall. None for a bare definition."""
     refusals: tuple[type[BaseException], ...] = ()
     """The classes with which a tool of this framework turns a call down on purpose."""
+    takes_local_times: bool = False
+    """A date-time with no offset, which the schema refuses, is let through to the tool."""
 
     function: Callable[..., Any] | None = None
     """The user's code behind the tool. A low-level server has one function for all its tools."""

@@ -119,7 +119,9 @@ class Run:
         return Verdict([tool], findings, notes=() if self._snapshots.exist(tool.target) else [_NO_SNAPSHOTS])
 
     def check_stale(self, scan: Scan) -> Verdict:
-        findings = self._snapshots.check_stale(scan.target, scan.tools, complete=not scan.errors)
+        findings = self._snapshots.check_stale(
+            scan.target, scan.tools, complete=not scan.errors, shared=scan.shared
+        )
         gone = [] if scan.errors else self._known.sweep(scan.target, self.tools)
         return Verdict(findings=_wanted(findings, self._settings.defaults), fixed=gone)
 
@@ -169,16 +171,22 @@ class Run:
             findings = _wanted(result.findings, self.options[tool])
             if result.calls["total"]:
                 self._failed.write(tool, item, findings)
-                self._weigh(verdict, tool.target, tool.id, item, findings)
+                self._weigh(verdict, tool.target, tool.id, item, findings, result.left_to_others)
             else:  # Nothing is known to be fixed, so nothing may be forgotten.
                 verdict.findings += findings
         return verdict
 
     def _weigh(
-        self, verdict: Verdict, target: str, owner: str, item: str, findings: list[Finding]
+        self,
+        verdict: Verdict,
+        target: str,
+        owner: str,
+        item: str,
+        findings: list[Finding],
+        left_to_others: Sequence[Finding] = (),
     ) -> Verdict:
         """Sort findings into new and known ones, after recording them if the user accepts them."""
-        present = set(map(identity, findings))
+        present = set(map(identity, (*findings, *left_to_others)))
         absent = [entry for entry in self._known.read(owner, item) if entry["identity"] not in present]
         # A provider's finding shows only when a provider is named.
         unchecked = [

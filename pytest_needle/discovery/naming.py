@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from pytest_needle.discovery.adapters.protocol import Found
 from pytest_needle.records import ToolUnderTest
 
 # What would break a pytest node id, a glob or a line of the terminal.
@@ -32,12 +33,14 @@ def module_of(tool: ToolUnderTest) -> str | None:
     return module if isinstance(module, str) else None
 
 
-def id_of(tool: ToolUnderTest, found_in: str) -> str:
+def id_of(found: Found, found_in: str) -> str:
     """Return the module of a tool's code, its class if it is a method, and the name that the model sees."""
+    tool, cls = found.tool, found.overrider
     *classes, method = getattr(tool.function, "__qualname__", "").rpartition("<locals>.")[2].split(".")
     # A class with one way to be run is a tool itself, and its name says no more than the tool's.
     is_whole_class = method in ("__call__", "_run", "_arun", "forward")
-    parts = [module_of(tool) or found_in, *([] if is_whole_class else classes), tool.name]
+    home = [module_of(tool) or found_in, *([] if is_whole_class else classes)]
+    parts = [*([cls.__module__, cls.__name__] if cls else home), tool.name]
     return _UNFIT.sub("_", ".".join(filter(None, parts)))
 
 

@@ -61,6 +61,8 @@ class Scan:
     """What each module wrote to stdout while it was imported."""
     untested: tuple[str, ...] = ()
     """Sentences on what the source shows to be a tool and no target reached, each with what to do."""
+    shared: frozenset[str] = frozenset()
+    """The ids of the tools that it holds, and that belong to an earlier target."""
 
 
 def discover(
@@ -114,28 +116,35 @@ def tools_in(obj: object) -> list[ToolUnderTest]:
     if search.errors:
         raise ValueError(search.errors[0].message)
     ids = Names()
-    tools = [sighting.found.tool for sighting in best(search.sightings).values()]
-    return [replace(tool, id=ids.unique(id_of(tool, ""))) for tool in tools]
+    return [
+        replace(each.found.tool, id=ids.unique(id_of(each.found, "")))
+        for each in best(search.sightings).values()
+    ]
 
 
 def _scans(scanners: Sequence[_Scanner]) -> Iterator[Scan]:
     chosen = dict(best(sighting for scanner in scanners for sighting in scanner.sightings))
     every_tool = [sighting.found.tool for scanner in scanners for sighting in scanner.sightings]
     ids, labels = Names(), Names()
+    taken: dict[object, ToolUnderTest] = {}
     for scanner in scanners:
-        mine = [chosen.pop(key) for key in best(scanner.sightings) if key in chosen]
+        held = best(scanner.sightings)
+        shared = frozenset(taken[key].id for key in held if key in taken)
+        mine = {key: chosen.pop(key) for key in held if key in chosen}
         label = labels.unique(scanner.label)
         if label != scanner.label and not mine and not scanner.errors:
             continue  # The same target, spelt in another way.
         tools = tuple(
-            replace(tool, id=ids.unique(id_of(tool, sighting.where.partition(":")[0])), target=label)
-            for sighting in mine
-            for tool in [sighting.found.tool]
+            replace(found.tool, id=ids.unique(id_of(found, where.partition(":")[0])), target=label)
+            for found, where, _ in mine.values()
         )
+        taken.update(zip(mine, tools, strict=True))
         roots = scanner.project.roots(filter(None, map(module_of, tools)))
         # After an error, what is missing is no news.
         missing = () if scanner.errors else tuple(untested(scanner.project, every_tool))
-        yield Scan(label, tools, tuple(dict.fromkeys(scanner.errors)), roots, scanner.printed, missing)
+        yield Scan(
+            label, tools, tuple(dict.fromkeys(scanner.errors)), roots, scanner.printed, missing, shared
+        )
 
 
 @dataclass

@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType, ModuleType
 from typing import Any, NamedTuple
 
 from pytest_needle.discovery.adapters import native
-from pytest_needle.discovery.adapters.protocol import Adapter, Found, Probe, ProbeFailed, Unsupported, found
+from pytest_needle.discovery.adapters.protocol import (
+    Adapter,
+    Found,
+    Probe,
+    ProbeFailed,
+    Unsupported,
+    class_of,
+    found,
+)
 from pytest_needle.discovery.adapters.supplies import summary
 from pytest_needle.discovery.definitions import from_definition, is_definition
 from pytest_needle.discovery.modules import namespace_of
@@ -139,9 +148,22 @@ def _members(obj: Any) -> list[object] | None:
 
 def best(sightings: Iterable[Sighting]) -> Mapping[object, Sighting]:
     """Return each tool once, by the route of the highest rank, in the order in which they were first met."""
-    chosen: dict[object, Sighting] = {}
+    forms: defaultdict[object, dict[type | None, Sighting]] = defaultdict(dict)
     for sighting in sightings:
-        known = chosen.get(sighting.found.identity)
-        if known is None or sighting.found.rank > known.found.rank:
-            chosen[sighting.found.identity] = sighting
-    return chosen
+        _, identity, rank, overrider = sighting.found
+        known = forms[identity].get(overrider)
+        if known is None or rank > known.found.rank:
+            forms[identity][overrider] = sighting
+    return {
+        (identity, overrider): sighting
+        for identity, of_one_tool in forms.items()
+        for overrider, sighting in of_one_tool.items()
+        if not any(_completes(other.found, sighting.found) for other in of_one_tool.values())
+    }
+
+
+def _completes(subclass: Found, base: Found) -> bool:
+    """A base class of which no instance was found may be meant only for its subclasses."""
+    return subclass.rank > base.rank and any(
+        base.tool.owner is cls for cls in class_of(subclass.tool.owner).__mro__
+    )

@@ -26,6 +26,7 @@ from pytest_needle.fuzz.verdict import stuck
 from pytest_needle.fuzz.verdict.concluding import Result, confirmed, result_of
 from pytest_needle.fuzz.verdict.confirming import Case, Confirmer
 from pytest_needle.fuzz.verdict.examples import refused_examples
+from pytest_needle.fuzz.verdict.writing import write_up
 from pytest_needle.options import ToolOptions
 from pytest_needle.records import ToolUnderTest
 
@@ -108,9 +109,14 @@ class Fuzzer:
             known = (
                 self._faults_alone(tool) if (hunt.log.sightings or cases) and is_fuzzed_alone(tool) else set()
             )
+            left = [
+                write_up(case, self._surroundings.policy.project) for case in cases if case.fault.key in known
+            ]
             cases = [case for case in cases if case.fault.key not in known]
             cases += confirmed(hunt, hunts, known | _keys(cases), self._surroundings, is_sequence=True)
-            results.append(result_of(hunt, cases, self._surroundings, self._pools))
+            results.append(
+                replace(result_of(hunt, cases, self._surroundings, self._pools), left_to_others=left)
+            )
         return results
 
     def _hunt(self, tool: ToolUnderTest, options: ToolOptions | None = None) -> Hunt:

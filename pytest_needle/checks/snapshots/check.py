@@ -58,19 +58,25 @@ class Snapshots:
             return _write(tool, path, tool.target)
         if not path.exists():
             # A tool that was recorded through `shop` is not new to a run of `shop.cart`, nor the other way.
-            borrowed = next(filter(None, (shelf.lend(tool) for shelf in self._all_shelves)), None)
-            if borrowed is None and not self.exist(tool.target):
+            # A target with no snapshots, such as `src`, may reach its code under any name.
+            is_bare = not self.exist(tool.target)
+            loans = (shelf.lend(tool, to_any=is_bare and bool(tool.connect)) for shelf in self._all_shelves)
+            borrowed = next(filter(None, loans), None)
+            if borrowed is None and is_bare:
                 return []
             path = borrowed or path
         return self._compare(tool, path, command)
 
-    def check_stale(self, target: str, tools: Sequence[ToolUnderTest], *, complete: bool) -> list[Finding]:
+    def check_stale(
+        self, target: str, tools: Sequence[ToolUnderTest], *, complete: bool, shared: Collection[str] = ()
+    ) -> list[Finding]:
         """Report the target's files that no tool claims, or under update delete them.
 
         After a scan that was not `complete`, a tool may only seem to be gone, so nothing is done.
+        `shared` has the ids of the tools that the target holds and an earlier one has taken.
         """
         shelf = self._shelves[target] if target in self._found else Shelf(self._place(target), tools)
-        return self._sweep(shelf, self._command(target), target) if complete else []
+        return self._sweep(shelf, self._command(target), target, shared) if complete else []
 
     def check_named(self, test_id: str, tools: Sequence[ToolUnderTest]) -> list[Finding]:
         """Check the tools that a hand-written test gives, against snapshots of that test's own."""
@@ -104,7 +110,7 @@ class Snapshots:
             stored, current = contents.read(path), contents.take(tool, tool.target)
             if contents.is_same(stored.contract, current.contract):
                 return []
-            found = changes(contents.checked(path, stored.contract), current.contract)
+            found = changes(contents.checked(path, stored.contract, current.contract), current.contract)
         except FileNotFoundError:
             return [_finding("missing", "The tool has no snapshot.", tool, f"To record it, run:\n{command}")]
         except NewerFormat as error:
@@ -126,7 +132,7 @@ class Snapshots:
             for index, change in enumerate(found)
         ]
 
-    def _sweep(self, shelf: Shelf, command: str, target: str) -> list[Finding]:
+    def _sweep(self, shelf: Shelf, command: str, target: str, shared: Collection[str] = ()) -> list[Finding]:
         findings = []
         for path in shelf.unclaimed():
             try:
@@ -138,8 +144,8 @@ class Snapshots:
                 fix = "No tool has this file as its snapshot. Restore it, or delete it."
                 findings.append(_finding("damaged", f"{error}.", None, fix))
                 continue
-            tool = self._tools.get((stored.source.id, stored.contract.name)) if target else None
-            if tool is not None and tool.target != target:
+            tool = self._tools.get((stored.source.id, stored.contract.name))
+            if tool is not None and tool.id in shared:
                 # It is not gone: a run has each tool once, and this one came through another target.
                 findings += _write(tool, path, target) if self._update else []
             elif self._update:
@@ -169,7 +175,9 @@ def _is_recorded(path: Path, current: Snapshot) -> bool:
     """Whether the file already says the same. One that is damaged is replaced, but never a newer one."""
     try:
         stored = contents.read(path)
-        is_same = contents.is_same(contents.checked(path, stored.contract), current.contract)
+        is_same = contents.is_same(
+            contents.checked(path, stored.contract, current.contract), current.contract
+        )
     except NewerFormat:
         raise
     except (FileNotFoundError, StorageError):

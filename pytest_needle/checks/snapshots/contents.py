@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from needle.inspection import walk
+from needle.inspection import Schema, transform, walk
 from pytest_needle.records import ToolUnderTest
 from pytest_needle.schemas.documents import fingerprint
 from pytest_needle.schemas.limits import json_problem
@@ -17,6 +17,7 @@ from pytest_needle.storage import StorageError, read_versioned, write_versioned
 
 FORMAT = 1
 _SETS = ("required", "enum", "type")
+_UNIONS = ("anyOf", "oneOf")
 _KINDS = {"name": str, "parameters": object, "annotations": dict, "accepts_null": list, "source": dict}
 _BLANK_LINE = re.compile(r"^[ \t]+$", re.MULTILINE)
 
@@ -101,11 +102,29 @@ def is_same(stored: Contract, current: Contract) -> bool:
         return False
 
 
-def checked(path: Path, contract: Contract) -> Contract:
+def checked(path: Path, contract: Contract, current: Contract) -> Contract:
     """Even out a contract from a file, which a person or a formatter may have edited."""
     if problem := next(filter(None, map(json_problem, contract)), None):
         raise _damaged(path, problem)
-    return evened(contract)
+    contract = evened(contract)
+    return contract._replace(
+        parameters=_in_order_of(current.parameters, contract.parameters),
+        output_schema=_in_order_of(current.output_schema, contract.output_schema),
+    )
+
+
+def _in_order_of(current: Any, stored: Any) -> Any:
+    """`typing` caches unions, so the order of their members can depend on what was imported first."""
+
+    def sort_arms(_: object, node: Schema) -> Schema:
+        return node | {
+            key: sorted(node[key], key=fingerprint) for key in _UNIONS if type(node.get(key)) is list
+        }
+
+    if not (isinstance(current, dict) and isinstance(stored, dict)) or "Of/" in fingerprint(stored):
+        return stored  # A reference may name an arm by its place.
+    is_alike = fingerprint(transform(current, sort_arms)) == fingerprint(transform(stored, sort_arms))
+    return current if is_alike else stored
 
 
 def evened(contract: Contract) -> Contract:

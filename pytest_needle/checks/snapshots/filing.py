@@ -44,11 +44,15 @@ class Shelf:
         claimed = set(self._homes.values())
         return [self.folder / name for names in self._files.values() for name in names if name not in claimed]
 
-    def lend(self, tool: ToolUnderTest) -> Path | None:
+    def lend(self, tool: ToolUnderTest, *, to_any: bool) -> Path | None:
         """Return the file of this very tool, if it was recorded through a target that overlaps its own."""
         for name in self._files.get(file_name(tool.name), ()):
             stored = _peek(self.folder / name)
-            if stored and stored.source.id == tool.id and _overlap(stored.source.target, tool.target):
+            if (
+                stored
+                and stored.source.id == tool.id
+                and (to_any or _overlap(stored.source.target, tool.target))
+            ):
                 return self.folder / name
         return None
 

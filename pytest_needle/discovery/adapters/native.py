@@ -5,13 +5,13 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable, Iterable, Iterator
-from types import MethodType
+from types import FunctionType, MethodType
 from typing import Any
 
 from needle import Toolbox, ToolError
 from needle.inspection import ResultError, ToolRecord, record_of
 from pytest_needle.discovery.adapters.frameworks import keep_quiet
-from pytest_needle.discovery.adapters.protocol import Adapter, Found, own_code
+from pytest_needle.discovery.adapters.protocol import Adapter, Found, class_of, own_code
 from pytest_needle.discovery.adapters.supplies import not_injected, receiver, takes_no_arguments
 from pytest_needle.discovery.modules import namespace_of
 from pytest_needle.records import Arguments, Caller, CannotCall, Reply, ToolUnderTest
@@ -92,6 +92,7 @@ def _found(record: ToolRecord, *rank: int, owner: object = None, box: Toolbox | 
         output_schema=record.output_schema,
         connect=functools.partial(_connect, record, owner, box),
         refusals=(ToolError, *record.raises),
+        takes_local_times=not (box and box.strict),
         function=code,
         parameter_names=record.parameter_names,
         owner=owner,
@@ -99,7 +100,26 @@ def _found(record: ToolRecord, *rank: int, owner: object = None, box: Toolbox | 
     )
     # Two partials of one function are two tools, and a function with its cached wrapper is one.
     source = function if issubclass(type(function), functools.partial) else own_code(function)
-    return Found(tool, ("needle", record.name, id(source)), rank)
+    return Found(
+        tool, ("needle", record.name, id(source)), rank, None if owner is None else _overrider(code, owner)
+    )
+
+
+def _overrider(method: Any, owner: object) -> type | None:
+    """Return the subclass that makes an inherited method act differently, by replacing something it uses."""
+    classes = inspect.getmro(class_of(owner))
+    definers = (n for n, cls in enumerate(classes) if own_code(vars(cls).get(method.__name__)) is method)
+    home = next(definers, 0)
+    members = {name: member for cls in reversed(classes[home:]) for name, member in vars(cls).items()}
+    used = list(_names_in(method)) if home else []
+    for name in used:  # The list grows while it is read.
+        used += [other for other in _names_in(own_code(members.get(name))) if other not in used]
+    return next((cls for cls in classes[:home] if not vars(cls).keys().isdisjoint(used)), None)
+
+
+def _names_in(function: object) -> tuple[str, ...]:
+    names = function.__code__.co_names if type(function) is FunctionType else ()
+    return tuple(name for name in names if not name.startswith("__"))
 
 
 def _connect(record: ToolRecord, owner: object, box: Toolbox | None, runtime: Runtime) -> Caller:

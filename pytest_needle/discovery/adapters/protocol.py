@@ -30,6 +30,8 @@ class Found(NamedTuple):
     tool: ToolUnderTest
     identity: Hashable
     rank: tuple[int, ...] = ()
+    overrider: type | None = None
+    """The subclass in which an inherited tool acts differently. Each such form is tested."""
 
 
 class Probe(NamedTuple):
@@ -74,6 +76,11 @@ def descends(cls: object, name: str) -> bool:
 def is_a(obj: object, name: str) -> bool:
     cls: Any = type(obj)
     return name in _lineage(cls)
+
+
+def class_of(owner: Any) -> type:
+    cls: type = owner if issubclass(type(owner), type) else type(owner)
+    return cls
 
 
 def own_code(function: Any) -> Any:

@@ -80,7 +80,7 @@ class Triage:
             outcomes = [self._raised(leaf, reply.hidden) for leaf in _leaves(reply.exception)]
             return next((outcome for outcome in outcomes if outcome.kind == "failed"), outcomes[0])
         if reply.bad_result is not None:
-            fault = Fault("bad-result", clipped(reply.bad_result), variant=template(reply.bad_result))
+            fault = Fault("bad-result", clipped(reply.bad_result), variant=_kind_of(reply.bad_result))
             return Outcome("failed", place=fault.key, faults=(fault,))
         if reply.rejected is not None:
             text = clipped(reply.rejected)
@@ -216,6 +216,13 @@ def clipped(text: str, length: int = _LONGEST_TEXT) -> str:
 def template(text: str) -> str:
     """The start of a message without the values in it, to tell one message from another."""
     return " ".join(_VARIABLE_TEXT.sub("", text[:200]).split()[:8])
+
+
+def _kind_of(bad_result: str) -> str:
+    """The first problem of a result, with only the type of each value, and no path: keys may be data."""
+    text = _VARIABLE_TEXT.sub(lambda value: "text" if value[0][0] in "'\"" else "number", bad_result[:400])
+    text = re.sub(r"(?<=result)[.\[]\S*(?=:)|(?<=schema at )\S*(?=:)|\b(?:true|false|True|False)\b", "", text)
+    return " ".join(re.split(r"[;\n]|(?<=[\[{])", text)[0].split()[:20])
 
 
 def _error_in(value: Any) -> str | None:

@@ -121,8 +121,7 @@ class Tree:
 
     def validator(self, node: Schema) -> Callable[[Any], bool]:
         schema = self._alone(node)
-        # A Toolbox lets a date-time with no offset through, so the tool must cope with one.
-        is_lenient = self._tool.record is not None
+        is_lenient = self._tool.takes_local_times
         check: Callable[[Any], bool] = self._pools.kept(
             (repr(schema), is_lenient), lambda: _compiled(schema, is_lenient)
         )

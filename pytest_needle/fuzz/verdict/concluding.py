@@ -33,6 +33,8 @@ class Result:
     calls: dict[str, int] = field(default_factory=lambda: dict.fromkeys(("total", *KINDS), 0))
     reached: list[str] = field(default_factory=list)
     unreached: list[str] = field(default_factory=list)
+    left_to_others: list[Finding] = field(default_factory=list)
+    """Stored faults that still show, and that another item reports."""
     stuck_at: str | None = None
     """The first line that no call got past."""
 

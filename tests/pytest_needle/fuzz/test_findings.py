@@ -236,3 +236,64 @@ def test_a_call_that_may_wait_for_an_older_thread_is_no_error_and_no_silent_pass
     )
     assert run.verdicts("ask") == [("unfinished", "warning")]
     assert run.findings("ask")[0]["calls"] == [{"tool": "ask", "arguments": {"remote": True}}]
+
+
+@pytest.mark.parametrize(
+    ("accepted", "edited"),
+    [
+        ("return None if n == 3 else 1", "return 'many' if n == 4 else 1"),
+        ("return int(float(n) ** 30 * 0)", "return int(float(n) ** 30 * 0)"),
+    ],
+    ids=["another bad result", "a warning that has become an error"],
+)
+def test_a_known_finding_hides_no_other(fuzz, accepted, edited):
+    source = "@tool\ndef count(n: int = Field(ge=0)) -> int:\n    {}\n    {}"
+    assert fuzz(source.format("n = n if n > 2**53 else n % 9", accepted), "--needle-accept").tool("count")[
+        "known"
+    ]
+    run = fuzz(source.format("n = n if n < 9 else 10**20", edited))
+    assert run.findings("count", "error")
+
+
+def test_a_known_fault_that_moves_to_the_tools_own_item_is_not_called_fixed(fuzz):
+    source = "seen = []\n@tool\ndef note(n: int):\n    seen.append(1 / n)"
+    assert fuzz(source, "-k", "sequences", "--needle-accept").tool("note")["known"]
+    run = fuzz(source)
+    assert (run.result.ret, run.report["fixed"]) == (0, [])
+
+
+def test_one_kind_of_bad_result_is_one_finding_whatever_its_keys_and_values(fuzz):
+    run = fuzz("@tool\ndef tally(word: str, n: int) -> dict[str, bool]:\n    return {word: n}")
+    assert run.verdicts("tally") == [("bad-result", "error")]
+
+
+def test_a_strict_toolbox_is_sent_no_time_without_an_offset(fuzz):
+    run = fuzz(
+        """
+        from datetime import datetime
+        from needle import Toolbox
+        def year(at: datetime): return at.year
+        box = Toolbox([year], strict=True)
+    """
+    )
+    assert (run.verdicts("year"), run.tool("year")["calls"]["refused"]) == ([], 0)
+
+
+def test_an_inherited_tool_is_fuzzed_in_each_subclass_that_changes_what_it_uses(fuzz):
+    run = fuzz(
+        """
+        class Store:
+            def load(self, n): raise NotImplementedError
+            def fetch(self, n): return self.load(n)
+            @tool
+            def get(self, n: int): return self.fetch(n)
+        class Sound(Store):
+            def load(self, n): return n
+        class Same(Sound):
+            def other(self): ...
+        class Broken(Store):
+            def load(self, n): return n // 0
+    """
+    )
+    found = {tool["id"]: [each["exception"] for each in tool["findings"]] for tool in run.report["tools"]}
+    assert found == {"shop.Sound.get": [], "shop.Broken.get": ["ZeroDivisionError"]}

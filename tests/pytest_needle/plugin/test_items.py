@@ -156,7 +156,8 @@ def test_xdist_gives_the_same_report_and_summary(pytester, run_needle, options):
         shop=TOOLS
         + "\nseen = [1]\n@tool\ndef pop(): return seen.pop()\n@tool\ndef add(n: int): seen.append(1 // n)"
     )
-    alone, spread = (run_needle(*QUICK, "--cache-clear", *each, subprocess=True) for each in ([], options))
+    common = ("--needle-tools=shop", "--needle-calls=100", "--cache-clear")
+    alone, spread = (run_needle(*common, *each, subprocess=True) for each in ([], options))
     assert spread.report == alone.report
     assert spread.result.parseoutcomes() == alone.result.parseoutcomes() == {"passed": 15, "failed": 3}
     summaries = [

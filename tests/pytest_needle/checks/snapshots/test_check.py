@@ -25,7 +25,8 @@ class Project:
         findings = [finding for tool in tools for finding in snapshots.check_tool(tool)]
         for target in dict.fromkeys(tool.target for tool in tools):
             own = [tool for tool in tools if tool.target == target]
-            findings += snapshots.check_stale(target, own, complete=complete)
+            shared = {tool.id for tool in tools if tool.target.startswith(f"{target}.")}
+            findings += snapshots.check_stale(target, own, complete=complete, shared=shared)
         return findings
 
     def rules(self, *tools, **options):

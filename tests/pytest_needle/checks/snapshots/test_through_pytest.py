@@ -227,3 +227,34 @@ def test_a_published_tool_set(shop, corpus):
     shop.run("--needle-update", target="tools.json")
     shop.run(target="tools.json")
     assert (shop.result.ret, len(shop.files())) == (0, 46)
+
+
+@pytest.mark.parametrize("target", [".", "shop/"])
+def test_a_folder_is_held_to_the_snapshots_of_its_packages(pytester, target):
+    shop = Shop(pytester)
+    shop.run("--needle-update")
+    pytester.makepyfile(**{"shop/search": SEARCH.replace("query: str", "query: int")})
+    assert shop.run(target=target) == ["breaking"]
+
+
+def test_a_tool_that_leaves_one_list_is_gone_from_it_though_another_has_it(pytester):
+    shop = Shop(pytester)
+    lists = "from shop.cart import add, clear\nSTAFF = [add, clear]\nPUBLIC = [add]"
+    pytester.makepyfile(lists=lists)
+    shop.run("--needle-tools=lists:PUBLIC", "--needle-update", target="lists:STAFF")
+    pytester.makepyfile(lists=lists.replace("[add, clear]", "[clear]"))
+    assert "stale" in shop.run("--needle-tools=lists:PUBLIC", target="lists:STAFF")
+
+
+def test_a_tool_that_an_earlier_target_has_taken_is_not_gone(pytester):
+    shop = Shop(pytester)
+    shop.run("--needle-update")
+    assert shop.run("--needle-tools=shop", target="shop.cart") == []
+
+
+def test_the_order_of_a_union_is_no_difference(pytester):
+    shop = Shop(pytester)
+    pytester.makepyfile(**{"shop/search": SEARCH.replace("query: str", "query: str | int")})
+    shop.run("--needle-update")
+    pytester.makepyfile(**{"shop/search": SEARCH.replace("query: str", "query: int | str")})
+    assert shop.run() == []
