@@ -82,7 +82,11 @@ class Fuzzer:
         self._found_alone[tool] = _keys(cases)
         result = result_of(hunt, cases, self._surroundings, self._pools)
         result.findings += stuck.unfinished(tool, hunt.log)
-        if not hunt.log.counts["ok"] and not any(finding.severity == "error" for finding in result.findings):
+        if hunt.log.lack:
+            result.findings.append(stuck.unreachable(tool, hunt.log.lack))
+        elif not hunt.log.counts["ok"] and not any(
+            finding.severity == "error" for finding in result.findings
+        ):
             result.findings.append(stuck.never_succeeded(tool, hunt.log, hunt.explorer.clues.lines))
         return result
 

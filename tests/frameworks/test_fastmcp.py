@@ -108,3 +108,16 @@ def test_a_users_module_with_the_name_of_a_library_is_still_the_users(project):
     """
     refuse = project.write({"turtle.py": source}).tools("turtle")["refuse"]
     assert type(project.call(refuse).exception) is ValueError
+
+
+@pytest.mark.parametrize("use", ["get_access_token().client_id", "get_http_headers()['x-tenant']"])
+def test_a_tool_that_needs_a_token_or_a_header_is_no_crash(project, use):
+    source = f"""
+        from fastmcp import FastMCP
+        from fastmcp.server.dependencies import get_access_token, get_http_headers
+        server = FastMCP()
+        @server.tool
+        def who() -> str: return {use}
+    """
+    with pytest.raises(CannotCall, match=f"Patch `{use.partition('(')[0]}`"):
+        project.call(project.module(source)["who"])

@@ -172,3 +172,47 @@ def test_a_toolkit_class_is_a_target(project):
                 return [double]
     """
     assert project.call(project.write({"app.py": source}).tools("app:Kit")["double"], n=2) == Reply(4)
+
+
+@pytest.mark.parametrize(
+    ("annotation", "result", "problem"),
+    [
+        ("dict", "{'mean': float('nan')}", "not a finite number"),
+        ("dict", "{'rows': later()}", "coroutine"),
+        ("list[str]", "None", "the result is None, and the return annotation says list"),
+        ("'str'", "None", "the result is None, and the return annotation says str"),
+        ("str | None", "None", None),
+        ("'list[str] | None'", "None", None),
+        ("str", "[1]", None),
+        ("dict", "{'at': object}", None),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:coroutine")
+def test_only_a_result_that_nobody_means_to_send_is_bad(project, annotation, result, problem):
+    source = f"""
+        from langchain_core.tools import tool
+        async def later(): ...
+        @tool
+        def report() -> {annotation}:
+            "Reports."
+            return {result}
+    """
+    reply = project.call(project.module(source)["report"])
+    assert problem in reply.bad_result if problem else reply.bad_result is None
+
+
+def test_a_call_that_lacks_its_config_hides_no_fault_of_the_others(fuzz):
+    run = fuzz(
+        """
+        from langchain_core.runnables import RunnableConfig
+        from langchain_core.tools import tool
+        @tool
+        def split(people: int, personal: bool, config: RunnableConfig):
+            "Splits."
+            return config["configurable"]["user"] if personal else 100 // people
+    """,
+        "--needle-calls=100",
+        subprocess=True,
+    )
+    assert run.verdicts("split") == [("crash", "error"), ("not-exercised", "warning")]
+    assert run.findings("split", "error")[0]["exception"] == "ZeroDivisionError"

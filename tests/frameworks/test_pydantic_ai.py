@@ -116,3 +116,8 @@ def test_a_toolset_written_by_hand(project):
     invert = project.module(source)["invert"]
     assert (invert.id, project.call(invert, n=2)) == ("app.Maths.invert", Reply(0.5))
     assert type(project.call(invert, n=0).exception) is ZeroDivisionError
+
+
+def test_the_context_has_a_prompt_and_the_models_answer(project):
+    who = project.module(WITH_DEPS.format(use="ctx.prompt.isascii(), ctx.messages[-1].kind"))["who"]
+    assert project.call(who, wanted=True) == Reply([True, "response"])

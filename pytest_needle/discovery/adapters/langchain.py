@@ -104,8 +104,8 @@ def _connect(source: Any, name: str, runtime: Runtime) -> Caller:
             return supplies.checked(failure(error, hidden=not is_a(error, "langchain_core.ToolException")))
         if is_a(value, "langchain_core.ToolMessage"):
             content = from_text(value.content) if isinstance(value.content, str) else value.content
-            return supplies.checked(from_value(content)._replace(is_error=value.status == "error"))
-        return supplies.checked(from_value(value))
+            return supplies.checked(from_value(content, None)._replace(is_error=value.status == "error"))
+        return supplies.checked(from_value(value, function))
 
     return call
 

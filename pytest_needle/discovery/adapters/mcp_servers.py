@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import sys
+import traceback
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, ExitStack, nullcontext
@@ -14,7 +15,7 @@ from needle.inspection import ResultError, encode, format_path, validator
 from pytest_needle.discovery.adapters.frameworks import EVENT_LOOP, Framework, hold_open, keep_quiet, patched
 from pytest_needle.discovery.adapters.mcp_session import ServerError, ServerStopped, Session, session_with
 from pytest_needle.discovery.adapters.protocol import Found, Probe, ProbeFailed, definition, own_code
-from pytest_needle.discovery.adapters.replies import failure, from_text, original
+from pytest_needle.discovery.adapters.replies import failure, from_text, is_users, original
 from pytest_needle.discovery.adapters.supplies import summary
 from pytest_needle.records import Arguments, Caller, CannotCall, Reply, ToolUnderTest
 from pytest_needle.runtime import Runtime
@@ -205,12 +206,25 @@ def _failure(session: Session, text: str) -> Reply:
     if session.raised is None or session.lacked_input:
         return Reply(from_text(text), is_error=True)
     error = original(session.raised)
-    if str(error).startswith("No active HTTP request"):
+    if getter := _read_from_http(error):
         raise CannotCall(
             "reads the HTTP request, and is called here as over stdio. "
-            "Patch `get_http_request` in its module with an autouse fixture."
+            f"Patch `{getter}` in its module with an autouse fixture."
         )
     return failure(error, hidden=str(error) not in text, rejections=["fastmcp.ValidationError"])
+
+
+def _read_from_http(error: BaseException) -> str | None:
+    """Return the framework's function whose empty answer, over stdio, has led to this exception."""
+    if str(error).startswith("No active HTTP request"):
+        return "get_http_request"
+    is_about_none = type(error) is AttributeError and "NoneType" in str(error)
+    getter = "get_access_token" if is_about_none else "get_http_headers" if type(error) is KeyError else ""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        home = str(getattr(frame.f_globals.get(getter), "__module__", ""))
+        if getter in frame.f_code.co_names and is_users(frame) and home.startswith(("fastmcp.", "mcp.")):
+            return getter
+    return None
 
 
 def _result_reader(schema: Any) -> Callable[[dict[str, Any]], Reply]:

@@ -87,7 +87,7 @@ def _hides_errors(tool: Any) -> bool:
 def _connect(tool: Any, runtime: Runtime) -> Caller:
     keep_quiet(runtime)
     invoke, is_hidden = _raising(tool), _hides_errors(tool)
-    supplies = Supplies(runtime, tool.name)
+    function, supplies = own_code(_function_of(tool)), Supplies(runtime, tool.name)
     tool_context = importlib.import_module("agents.tool_context").ToolContext
     fields = {"context": supplies.get("context"), "tool_name": tool.name, "tool_call_id": "call_needle"}
 
@@ -99,7 +99,7 @@ def _connect(tool: Any, runtime: Runtime) -> Caller:
         except (Exception, SystemExit) as error:
             rejections = ["agents.ModelBehaviorError"]
             return supplies.checked(failure(original(error), hidden=is_hidden, rejections=rejections))
-        return supplies.checked(from_value(value))
+        return supplies.checked(from_value(value, function))
 
     return call
 

@@ -11,7 +11,6 @@ from collections.abc import Iterable, Iterator
 from types import SimpleNamespace
 from typing import Any
 
-from needle.inspection import ResultError, encode
 from pytest_needle.discovery.adapters.frameworks import EVENT_LOOP, Framework, hold_open, keep_quiet
 from pytest_needle.discovery.adapters.protocol import (
     Adapter,
@@ -22,13 +21,14 @@ from pytest_needle.discovery.adapters.protocol import (
     is_a,
     own_code,
 )
-from pytest_needle.discovery.adapters.replies import failure, from_text
+from pytest_needle.discovery.adapters.replies import failure, from_value
 from pytest_needle.discovery.adapters.supplies import Supplies
 from pytest_needle.records import Arguments, Caller, CannotCall, Reply, ToolUnderTest
 from pytest_needle.runtime import Runtime
 
 _LATE_IMPORTS = (EVENT_LOOP, "pydantic_ai.models.test", "genai_prices.data")
 PYDANTIC_AI = Framework("pydantic-ai", "pydantic-ai-slim", (1, 0), 2, _LATE_IMPORTS)
+_PROMPT = "Please use your tools."
 _REFUSALS = ("ModelRetry", "ToolFailed", "ApprovalRequired", "CallDeferred")
 
 # How much of what the model is sent comes with the tool.
@@ -134,7 +134,13 @@ def _context(supplies: Supplies, **fields: object) -> Any:
     library: Any = importlib.import_module("pydantic_ai")
     model = importlib.import_module("pydantic_ai.models.test").TestModel()
     usage = importlib.import_module("pydantic_ai.usage").RunUsage()
-    return library.RunContext(deps=supplies.get("deps"), model=model, usage=usage, **fields)
+    # In a real run, a tool is called only after a prompt and the model's answer to it.
+    parts = importlib.import_module("pydantic_ai.messages")
+    call = parts.ToolCallPart(fields.get("tool_name", "tool"), {}, "call_needle")
+    messages = [parts.ModelRequest([parts.UserPromptPart(_PROMPT)]), parts.ModelResponse([call])]
+    return library.RunContext(
+        deps=supplies.get("deps"), model=model, usage=usage, prompt=_PROMPT, messages=messages, **fields
+    )
 
 
 def _connect(source: Any, name: str, toolset: Any, refusals: Any, runtime: Runtime) -> Caller:
@@ -162,22 +168,20 @@ def _connect(source: Any, name: str, toolset: Any, refusals: Any, runtime: Runti
             value = runtime.run(invoke(arguments))
         except (Exception, SystemExit) as error:
             return supplies.checked(failure(error, hidden=not isinstance(error, refusals)))
-        return supplies.checked(_reply(name, value))
+        return supplies.checked(_reply(name, value, source.function))
 
     return call
 
 
-def _reply(name: str, value: Any) -> Reply:
-    if is_a(value, "pydantic_ai.ToolReturn"):
-        value = value.return_value
-    try:
-        return Reply(encode(value))
-    except ResultError:
-        part = importlib.import_module("pydantic_ai.messages").ToolReturnPart(name, value)
-    try:
-        return Reply(from_text(part.model_response_str()))
-    except Exception as error:
-        return Reply(bad_result=f"the framework cannot send the result: {error}")
+def _reply(name: str, value: Any, function: object) -> Reply:
+    def as_text(value: object) -> str:
+        return str(
+            importlib.import_module("pydantic_ai.messages").ToolReturnPart(name, value).model_response_str()
+        )
+
+    return from_value(
+        value.return_value if is_a(value, "pydantic_ai.ToolReturn") else value, function, as_text
+    )
 
 
 ADAPTER = Adapter(packages=("pydantic_ai",), read=read, makers=r"\w*Agent|Tool|\w*Toolset")

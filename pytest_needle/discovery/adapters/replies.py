@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import json
 import re
 import sys
 import traceback
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -24,6 +25,8 @@ _PLUMBING = frozenset(
     | sys.stdlib_module_names
 )
 _HANDLES_RESULTS = re.compile(r"convert_|Result\.|_output|serializ", re.IGNORECASE)
+_NEVER_MEANT = re.compile(r"is not a finite number|a value of type (?:\w+\.)?coroutine ")
+_SUBSTANTIAL = re.compile(r"str|int|float|bool|(?:[Dd]ict|[Ll]ist)(?:\[[^|]*\])?")
 
 
 def is_users(frame: FrameType) -> bool:
@@ -73,16 +76,31 @@ def _text_of(error: Any) -> str:
     return str(error) or type(error).__name__
 
 
-def from_value(value: object) -> Reply:
-    """Reply with a result that the framework would send as text if it is not JSON."""
+def from_value(value: object, function: object, as_text: Callable[[Any], str] = str) -> Reply:
+    """Reply with what a function returned. The framework sends `as_text` of a result that is not JSON.
+
+    Such a framework checks no return annotation, and its users are loose with them. So only a None where
+    something was promised counts against one.
+    """
+    if value is None and (promised := _promised(function)):
+        return Reply(bad_result=f"the result is None, and the return annotation says {promised}")
     try:
         return Reply(encode(value))
-    except ResultError:
-        pass
+    except ResultError as error:
+        if _NEVER_MEANT.search(str(error)):
+            return Reply(bad_result=str(error))
     try:
-        return Reply(str(value).encode(errors="backslashreplace").decode())
-    except ValueError as error:  # An integer of too many digits.
-        return Reply(bad_result=f"the result cannot be made into text: {error}")
+        return Reply(from_text(as_text(value).encode(errors="backslashreplace").decode()))
+    except Exception as error:
+        return Reply(bad_result=f"the framework cannot send the result: {error}")
+
+
+def _promised(function: object) -> str | None:
+    with contextlib.suppress(NameError):  # From 3.14 on, this is when annotations are evaluated.
+        annotation = getattr(function, "__annotations__", {}).get("return")
+        name = annotation if isinstance(annotation, str) else getattr(annotation, "__name__", "")
+        return name if _SUBSTANTIAL.fullmatch(name) else None
+    return None
 
 
 def from_text(text: str) -> Any:

@@ -72,7 +72,7 @@ def _connect(source: Any, name: str, is_decorated: bool, runtime: Runtime) -> Ca
             value = tool(**arguments)
         except (Exception, SystemExit) as error:
             return Reply(exception=error)  # The agent sends the model the text of any exception.
-        return from_value(value)
+        return from_value(value, tool.forward)
 
     return call
 

@@ -70,7 +70,7 @@ def summary(error: BaseException) -> str:
 class Supplies:
     """The objects that a framework hands to a tool in its context, such as `deps`.
 
-    One that the user has not supplied gets a stand-in. The tool runs, and is given up only if it uses that.
+    One that the user has not supplied gets a stand-in. Only a call that uses it is given up.
     """
 
     def __init__(self, runtime: Runtime, tool: str) -> None:
@@ -90,7 +90,8 @@ class Supplies:
             # Code written in C refuses a stand-in without touching it.
             is_named = NotSupplied.__name__ in str(reply.exception or reply.bad_result or reply.value)
             if self._used or is_named:
-                raise not_injected(self._tool, self._used or self._absent)
+                used, self._used = self._used, set()
+                raise not_injected(self._tool, used or self._absent)
         return reply
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import random
 import traceback
 import warnings
@@ -49,14 +50,23 @@ def _arounds(subjects: Sequence[Subject]) -> list[Around]:
 
 @contextmanager
 def handling(
-    subjects: Sequence[Subject], code: UserCode, seen: set[Place] | None, is_sequence: bool, seed: str
+    subjects: Sequence[Subject],
+    code: UserCode,
+    seen: set[Place] | None,
+    is_sequence: bool,
+    seed: str,
+    *,
+    is_sealed: bool,
 ) -> Iterator[Handler]:
+    """`is_sealed` says that nothing which a call makes can outlast the worker."""
     logging.getLogger("needle").disabled = True
     # pytest would keep every record and warning, and `-W error` would make a warning look like a crash.
     logging.root.handlers = [each for each in logging.root.handlers if "pytest" not in type(each).__module__]
     warnings.simplefilter("ignore")
     # Each worker gets other random numbers, as a real process would, but the same ones in every run.
     random.seed(seed)
+    if is_sealed:  # So are the ids of `uuid` and `secrets`. In a lasting store they would collide.
+        vars(os)["urandom"] = vars(random)["_urandom"] = random.Random(f"bytes {seed}").randbytes
     with ExitStack() as exits:
         yield Handler(subjects, code, seen, is_sequence, Runtime(exits))
 
@@ -123,8 +133,10 @@ class Handler:
         started = process_time()
         try:
             reply: Reply = watcher.call(caller, unpack(packed), watches)
-        except CannotCall:
-            raise
+        except CannotCall as error:  # Other calls may do without it.
+            watcher.new_frames.clear()
+            places, watcher.new_places[:] = tuple(watcher.new_places), []
+            return Outcome("blocked", new_places=places, lack=str(error))
         except BaseException as error:  # What a framework does not catch, such as a cancellation.
             reply = Reply(exception=error)
         seconds = process_time() - started

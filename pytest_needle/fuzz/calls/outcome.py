@@ -64,6 +64,8 @@ class Outcome(NamedTuple):
     glimpses: tuple[Offer, ...] = ()
     """Values in the variables of the functions that ran new lines."""
     attempts: tuple[Attempt, ...] = ()
+    lack: str = ""
+    """What the call needed of the user, and how to supply it."""
     seconds: float = 0.0
     """Processor time, given for a slow call only."""
     ended_worker: bool = False

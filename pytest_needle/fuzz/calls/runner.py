@@ -54,7 +54,12 @@ class Runner:
         )
         self._worker = Worker(
             lambda: handling(
-                subjects, self._code, self._seen, is_sequence, f"{surroundings.seed} {traces} {self._lives}"
+                subjects,
+                self._code,
+                self._seen,
+                is_sequence,
+                f"{surroundings.seed} {traces} {self._lives}",
+                is_sealed=not (allow or surroundings.policy.writable),
             ),
             replace(surroundings.policy, allow=allow),
             real_time=any(subject.needs_real_sleeps for subject in subjects),

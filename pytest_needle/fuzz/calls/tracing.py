@@ -142,6 +142,7 @@ else:
     class Watcher(_BaseWatcher):
         _events = 0
         _has_handlers = False
+        _gathers = False
 
         def start(self) -> None:
             threading.settrace(self._on_call)
@@ -162,13 +163,14 @@ else:
                 return None
             if code not in self._unseen:
                 self._unseen[code] = self._survey(code)
-                self._has_handlers |= bool(code.co_exceptiontable)
+                self._gathers |= "gather" in code.co_names  # It can catch for a caller with no handler.
+                self._has_handlers |= bool(code.co_exceptiontable) or self._gathers
             if (unseen := self._unseen[code]) is None:
                 return None
             frame.f_trace_lines = has_unseen = (
                 bool(unseen.lines or unseen.branches) and self._events < _MOST_EVENTS
             )
-            return self._tracer(unseen) if has_unseen or code.co_exceptiontable else None
+            return self._tracer(unseen) if has_unseen or code.co_exceptiontable or self._gathers else None
 
         def _tracer(self, unseen: _Unseen) -> Any:
             def trace(frame: FrameType, event: str, argument: Any) -> Any:

@@ -6,7 +6,6 @@ import ast
 import builtins
 import dis
 import functools
-import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,6 +15,7 @@ from typing import Any
 from needle import ToolError
 from needle.inspection import read_docstring
 from pytest_needle.fuzz.calls.outcome import PLAIN_SUCCESS, Fault, Frame, Outcome
+from pytest_needle.fuzz.calls.texts import error_in, fault_in_json_text, kind_of, template
 from pytest_needle.fuzz.calls.untyped import untyped_values
 from pytest_needle.fuzz.code.source import Line, UserCode
 from pytest_needle.fuzz.inputs.data import ABSENT, JSON_TEXT, get, unpack
@@ -31,19 +31,6 @@ _BUGS = (AttributeError, NameError, UnboundLocalError, TypeError)
 _CATCH_ALL = frozenset({"Exception", "BaseException"})
 _LONGEST_TEXT = 600
 
-_ERROR_TEXT = re.compile(
-    r"(?![^\n]{0,80}(?:errors?|failed): (?:0|none)\b)\W{0,4}(?:(?:\w+ )?(?:\w*error|exception)\s*[:\]!-]"
-    r"|error(?:$| (?:\w+ing|in|while|with|on|at|during|from|\d+)\b)|an? (?:\w+ )?error\b|failed\b|failure\s*:"
-    r"|(?:invalid|unknown|unsupported|cannot|can't|could not|couldn't|unable to|no such|sorry,?) \S)"
-    r"|[❌⛔🚫]|[^\n]{0,80}\b(?:not found|does not exist|already exists|(?:failed|errors?):(?! (?:0|none)\b))"
-    r"|[^\n]{0,60}\b(?:cannot|must be|is required)\b[^\n]{0,100}$",
-    re.IGNORECASE,
-)
-_ERROR_KEYS = ("error", "errors", "error_message", "err")
-_SUCCESS_KEYS = ("success", "ok", "succeeded")
-_ERROR_STATUSES = ("error", "failure", "fail", "failed", "not_found")
-_VARIABLE_TEXT = re.compile(r"'[^']*'|\"[^\"]*\"|-?\d[\w.+-]*|-?\b(?:inf|nan)\b")
-
 
 class Triage:
     def __init__(self, tool: ToolUnderTest, raises: Iterable[type[BaseException]], code: UserCode) -> None:
@@ -58,7 +45,7 @@ class Triage:
         scope = vars(builtins) | getattr(tool.function, "__globals__", {})
         aliased = [kind for name in documented if isinstance(kind := _named(name, scope), type)]
         self._refusals: tuple[type, ...] = (ToolError, *tool.refusals, *raises, *declared, *aliased)
-        self._handlers: dict[tuple[object, ...], ast.ExceptHandler | None] = {}
+        self._handlers: dict[tuple[object, ...], tuple[ast.ExceptHandler | None, bool]] = {}
 
     def judge(self, reply: Reply, seen: Sequence[BaseException], packed: bytes) -> Outcome:
         """`seen` holds the exceptions that passed through the user's code during the call."""
@@ -79,8 +66,8 @@ class Triage:
         if reply.exception is not None:
             outcomes = [self._raised(leaf, reply.hidden) for leaf in _leaves(reply.exception)]
             return next((outcome for outcome in outcomes if outcome.kind == "failed"), outcomes[0])
-        if reply.bad_result is not None:
-            fault = Fault("bad-result", clipped(reply.bad_result), variant=_kind_of(reply.bad_result))
+        if (problem := reply.bad_result or fault_in_json_text(reply.value)) is not None:
+            fault = Fault("bad-result", clipped(problem), variant=kind_of(problem))
             return Outcome("failed", place=fault.key, faults=(fault,))
         if reply.rejected is not None:
             text = clipped(reply.rejected)
@@ -88,7 +75,7 @@ class Triage:
                 "hidden-constraint", f"the schema allows a call that was rejected: {text}", variant="any"
             )
             return Outcome("refused", text, (template(text),), faults=(fault,))
-        error = _error_in(reply.value) or (str(reply.value) if reply.is_error else None)
+        error = error_in(reply.value) or (str(reply.value) if reply.is_error else None)
         if error is None:
             return PLAIN_SUCCESS
         return Outcome("returned_error", clipped(error), (template(error),))
@@ -129,6 +116,11 @@ class Triage:
             return True
         if isinstance(error, _NEVER_REFUSALS) or not isinstance(error, Exception):
             return False
+        if type(error).__module__.startswith("pydantic_core") and hasattr(error, "errors"):
+            # It gathers what the user's validators have raised.
+            causes = [problem.get("ctx", {}).get("error") for problem in error.errors()]
+            if causes and all(isinstance(cause, Exception) and self._is_refusal(cause) for cause in causes):
+                return True
         origin = _origin(error)
         return origin is not None and _is_raise(origin, error) and self._owns(origin)
 
@@ -136,19 +128,31 @@ class Triage:
         self, seen: Iterable[BaseException], reply: Reply, outcome: Outcome, packed: bytes
     ) -> Iterator[Fault]:
         for error in seen:
-            handler = None if error is reply.exception else self._catch_all_of(error)
-            if handler is None or self._is_refusal(error):
+            head = error.__traceback__  # It grows as the exception rises, so its head is where that stopped.
+            if error is reply.exception or isinstance(error, StopIteration | GeneratorExit):
                 continue
-            name, text, origin = type(error).__name__, describe(error), _origin(error)
-            is_bug = type(error) in _BUGS and origin and self._owns(origin) and not _is_raise(origin, error)
-            ends_call = any(isinstance(node, ast.Return | ast.Raise) for node in ast.walk(handler))
+            if head is None or not self._owns(head):
+                continue
+            handler, is_narrow = self._handler_at(head, type(error))
+            if is_narrow or self._is_refusal(error):
+                continue
+            # With no `except`, an `__exit__` or a `gather` has taken it. Then only its text can tell.
+            ends_call = handler and any(
+                isinstance(node, ast.Return | ast.Raise) for node in ast.walk(handler)
+            )
             is_told = (ends_call and outcome.kind != "ok") or str(error) in f"{outcome.text} {reply.value}"
-            if is_bug and is_told and not self._is_about_input(error, packed):
-                yield Fault("crash", f"{text} (disguised by a catch-all handler)", name, self._frames(error))
-            else:
-                frames = self._frames(error)
-                # One finding a handler, whatever it has swallowed.
+            name, text, frames = type(error).__name__, describe(error), self._frames(error)
+            if is_told and self._is_bug(error, packed):
+                yield Fault("crash", f"{text} (disguised by a catch-all handler)", name, frames)
+            elif handler:  # One finding a handler, whatever it has swallowed.
                 yield Fault("swallowed", f"a catch-all handler swallowed {text}", name, frames, frames[0][2])
+
+    def _is_bug(self, error: BaseException, packed: bytes) -> bool:
+        if type(error) not in _BUGS or (origin := _origin(error)) is None:
+            return False
+        if str(error).endswith("is not JSON serializable"):  # Whatever it is, no model has sent it.
+            return True
+        return self._owns(origin) and not _is_raise(origin, error) and not self._is_about_input(error, packed)
 
     def _is_about_input(self, error: BaseException, packed: bytes) -> bool:
         """Where the schema leaves a type open, catching a TypeError is how a tool may check it."""
@@ -164,20 +168,20 @@ class Triage:
         # A None that was not sent is the code's own doing.
         return bool(values) and ("NoneType" not in str(error) or None in values)
 
-    def _catch_all_of(self, error: BaseException) -> ast.ExceptHandler | None:
-        """Return the handler that stopped an exception, if that is a catch-all of the user's."""
-        # A traceback grows as the exception rises, so its head is the frame that stopped it.
-        head = error.__traceback__
-        if head is None or not self._owns(head) or isinstance(error, StopIteration | GeneratorExit):
-            return None
+    def _handler_at(self, head: TracebackType, kind: type) -> tuple[ast.ExceptHandler | None, bool]:
+        """Return the `except` clause that took an exception here, if any, and whether it is no catch-all."""
         frame = head.tb_frame
-        key = (frame.f_code, head.tb_lineno, type(error))
+        key = (frame.f_code, head.tb_lineno, kind)
         if key not in self._handlers:
-            self._handlers[key] = None
-            names = {kind.__name__ for kind in type(error).__mro__}
-            for handler in self._code.file(frame.f_code.co_filename).handlers_at(head.tb_lineno):
+            handlers = list(self._code.file(frame.f_code.co_filename).handlers_at(head.tb_lineno))
+            self._handlers[key] = (
+                None,
+                bool(handlers),
+            )  # A clause may name its classes in a way we cannot read.
+            names = {base.__name__ for base in kind.__mro__}
+            for handler in handlers:
                 if matched := _caught_names(handler, frame.f_globals) & names:
-                    self._handlers[key] = handler if matched <= _CATCH_ALL else None
+                    self._handlers[key] = handler, not matched <= _CATCH_ALL
                     break
         return self._handlers[key]
 
@@ -211,42 +215,6 @@ def clipped(text: str, length: int = _LONGEST_TEXT) -> str:
         for variable, name in (("PWD", "."), ("HOME", "~"), ("TMPDIR", "$TMPDIR")):
             text = text.replace(os.environ.get(variable) or name, name)
     return text if len(text) <= length else f"{text[:length]}..."
-
-
-def template(text: str) -> str:
-    """The start of a message without the values in it, to tell one message from another."""
-    return " ".join(_VARIABLE_TEXT.sub("", text[:200]).split()[:8])
-
-
-def _kind_of(bad_result: str) -> str:
-    """The first problem of a result, with only the type of each value, and no path: keys may be data."""
-    text = _VARIABLE_TEXT.sub(lambda value: "text" if value[0][0] in "'\"" else "number", bad_result[:400])
-    text = re.sub(r"(?<=result)[.\[]\S*(?=:)|(?<=schema at )\S*(?=:)|\b(?:true|false|True|False)\b", "", text)
-    return " ".join(re.split(r"[;\n]|(?<=[\[{])", text)[0].split()[:20])
-
-
-def _error_in(value: Any) -> str | None:
-    """Return the error that a result reports in its own words, if it does."""
-    if type(value) is str:
-        if value.startswith("{") and len(value) < 10_000:
-            try:
-                return _error_in(json.loads(value))
-            except (ValueError, RecursionError):
-                return None
-        return value if _ERROR_TEXT.match(value) else None
-    if type(value) is list and len(value) == 1:
-        return _error_in(value[0])
-    if type(value) is not dict:
-        return None
-    for key in _ERROR_KEYS:
-        # A number under such a key is a measurement or a count.
-        if (error := value.get(key)) and type(error) not in (int, float) and value.get("success") is not True:
-            return str(error) if error is not True else str(value)
-    is_failure = any(value.get(key) is False for key in _SUCCESS_KEYS) or value.get("isError") is True
-    # A record of a failed job also has a status, but it has more than a message beside it.
-    if is_failure or (value.get("status") in _ERROR_STATUSES and len(value) <= 3):
-        return str(value.get("message") or value)
-    return None
 
 
 def _caught_names(handler: ast.ExceptHandler, scope: dict[str, Any]) -> set[str]:

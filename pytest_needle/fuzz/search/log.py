@@ -37,6 +37,7 @@ class Log:
     """How many calls each hang or death has cost."""
     given_up: dict[str, tuple[Death, Arguments]] = field(default_factory=dict)
     """For each kind of wait that was cut short, the first call."""
+    lack: str = ""
     blocked_at: tuple[Line, ...] = ()
     _refusals: Counter[object] = field(default_factory=Counter)
     _refusal_texts: dict[object, str] = field(default_factory=dict)
@@ -48,6 +49,7 @@ class Log:
         if outcome.kind in ("refused", "returned_error") and len(self._refusals) < 1000:
             self._refusals[outcome.place] += 1
             self._refusal_texts.setdefault(outcome.place, outcome.text)
+        self.lack = self.lack or outcome.lack
         if outcome.attempts and len(self.attempts) < 1000:
             self.attempts.update(outcome.attempts)
             self.blocked_at = self.blocked_at or outcome.stopped_at

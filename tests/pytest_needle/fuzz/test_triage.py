@@ -63,6 +63,25 @@ ENDINGS = {
         "returned_error",
         [],
     ),
+    "bug_rewrapped_on_exit": ("with Rewrapping(): None.x", "failed", CRASH),
+    "own_object_in_json": (
+        "try: json.dumps(datetime.now())\nexcept Exception as e: return f'Error: {e}'",
+        "failed",
+        CRASH,
+    ),
+    "narrow_handler_by_attribute": (
+        "try: None.x\nexcept Rewrapping.kinds as e: return f'Error: {e}'",
+        "returned_error",
+        [],
+    ),
+    "own_validator": ("Order(count=0)", "refused", HIDDEN),
+    "pydantics_own_check": ("Order(count='a')", "failed", CRASH),
+    "list_of_failures": ("return 'Failed jobs: a, b'", "ok", []),
+    "failure_in_words": ("return 'Failed to connect'", "returned_error", []),
+    "record_of_a_failure": ("return {'job': 'a', 'status': 'failed'}", "ok", []),
+    "failed_status": ("return {'status': 'failed', 'reason': 'no'}", "returned_error", []),
+    "nan_in_json_text": ("return json.dumps([float('nan')])", "failed", [("bad-result", "error")]),
+    "nan_as_a_word": ("return json.dumps(['NaN'])", "ok", []),
     "error_key": ("return {'error': 'no'}", "returned_error", []),
     "error_in_json_text": ("return json.dumps({'error': 'no'})", "returned_error", []),
     "success_false": ("return {'success': False}", "returned_error", []),
@@ -74,11 +93,19 @@ ENDINGS = {
     "exit": ("raise SystemExit(3)", "failed", [("died", "error")]),
 }
 PREAMBLE = """
-import dataclasses, json, warnings
+import dataclasses, json, pydantic, warnings
 from datetime import datetime, timedelta
 from time import sleep
 EXPECTED = (AttributeError, OSError)
 frozen = dataclasses.make_dataclass("Frozen", ["a"], frozen=True)(1)
+class Order(pydantic.BaseModel):
+    count: int
+    @pydantic.field_validator("count")
+    def positive(cls, count): raise ValueError("no")
+class Rewrapping:
+    kinds = (AttributeError,)
+    def __enter__(self): ...
+    def __exit__(self, kind, error, traceback): raise ToolError(str(error))
 def refuse(): raise LookupError("no")
 def caught():
     try: 1 / 0
@@ -220,3 +247,14 @@ def test_the_docs_list_every_rule(request):
     assert (
         "".join(f"| `{rule}` | {severity} | {text} |\n" for rule, (severity, text) in RULES.items()) in page
     )
+
+
+def test_a_bug_that_gather_hands_back_as_text_is_a_crash(fuzz):
+    run = fuzz("""
+        import asyncio
+        async def part(n): return n.upper()
+        @tool
+        async def whole(n: int):
+            return [f"Error: {each}" for each in await asyncio.gather(part(n), return_exceptions=True)]
+    """)
+    assert run.verdicts("whole") == CRASH
