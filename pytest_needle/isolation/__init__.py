@@ -2,7 +2,7 @@
 
 from pytest_needle.isolation.decorator import guard
 from pytest_needle.isolation.enforcing import enforcement, obstacle
-from pytest_needle.isolation.guarding.in_process import hook_guard
+from pytest_needle.isolation.guarding.in_process import hook_guard, new_scratch_path
 from pytest_needle.isolation.policy import Policy
 from pytest_needle.isolation.records import Answer, Attempt, Death, DeepAttempt
 from pytest_needle.isolation.secrets import mask
@@ -19,5 +19,6 @@ __all__ = [
     "guard",
     "hook_guard",
     "mask",
+    "new_scratch_path",
     "obstacle",
 ]

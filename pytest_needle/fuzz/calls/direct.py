@@ -10,7 +10,7 @@ from typing import Any, Self
 from pytest_needle.fuzz.calls.handler import broken_properties, connect
 from pytest_needle.fuzz.calls.steps import resolved, steps_of
 from pytest_needle.fuzz.hints.offers import Offer, in_result
-from pytest_needle.isolation import Policy, hook_guard, mask
+from pytest_needle.isolation import Policy, hook_guard, mask, new_scratch_path
 from pytest_needle.options import Around, ToolOptions
 from pytest_needle.records import Arguments, Caller, ToolUnderTest
 from pytest_needle.runtime import Runtime
@@ -21,6 +21,7 @@ class DirectCaller:
     def __init__(self, options: Mapping[ToolUnderTest, ToolOptions], policy: Policy) -> None:
         self._options = options
         self._policy = policy
+        self._scratch = new_scratch_path()
         self._runtime = Runtime(ExitStack())
         self._callers: dict[ToolUnderTest, Caller] = {}
         self._entered: set[Around] = set()
@@ -30,7 +31,7 @@ class DirectCaller:
 
     def __exit__(self, *details: object) -> None:
         allow = tuple(entry for tool in self._callers for entry in self._options[tool].allow)
-        with hook_guard(replace(self._policy, allow=allow)):
+        with hook_guard(replace(self._policy, allow=allow), self._scratch):
             self._runtime.exits.close()
 
     def __call__(self, name: str, arguments: Arguments) -> Any:
@@ -56,7 +57,7 @@ class DirectCaller:
     def _call(self, tool: ToolUnderTest, arguments: Arguments) -> Any:
         __tracebackhide__ = True
         options = self._options[tool]
-        with hook_guard(replace(self._policy, allow=options.allow)):
+        with hook_guard(replace(self._policy, allow=options.allow), self._scratch):
             for around in options.around:
                 if around not in self._entered:
                     self._entered.add(around)

@@ -20,6 +20,7 @@ from pytest_needle.records import ToolUnderTest
 _MOST_PER_NAME = 150
 _MOST_NAMES = 2000
 _MANY_FUNCTIONS = 25
+_LONGEST_TEXT = 50_000
 # How a constant of each role goes into a text that passes the test.
 _TEXT_SHAPES = {
     "prefix": ("{}1", "{}1234", "{}abc", "{}", "{}ABC123", "{}0"),
@@ -98,8 +99,8 @@ class Clues:
             yield from dates_in_layout(layout)
         for role, shapes in _TEXT_SHAPES.items():
             yield from (shape.format(text) for shape in shapes for text in self._texts(name, role)[:5])
-        for size in self.sizes(name)[:9]:
-            yield from (("1234567890" * size)[:size], ("ABCDEFGHIJ" * size)[:size])
+        for size in self.sizes(name, _LONGEST_TEXT)[:9]:
+            yield from ((letters * (size // 10 + 1))[:size] for letters in ("1234567890", "ABCDEFGHIJ"))
 
     def marked_texts(self) -> Iterator[str]:
         """Yield texts with the prefixes, suffixes and parts that the code looks for, in whatever value."""
@@ -108,8 +109,8 @@ class Clues:
                 if role in _TEXT_SHAPES and type(mark) is str and len(mark) <= 4 and not mark.isalnum():
                     yield from (shape.format(mark) for shape in _TEXT_SHAPES[role][:4])
 
-    def sizes(self, name: str) -> list[int]:
-        lengths = [n for n in self.constants(name, "length") if type(n) is int and 0 < n <= 2000]
+    def sizes(self, name: str, most: int = 2000) -> list[int]:
+        lengths = [n for n in self.constants(name, "length") if type(n) is int and 0 < n <= most]
         return list(dict.fromkeys(n + step for step in (0, 1, -1) for n in lengths))
 
     def keys(self, name: str) -> list[str]:

@@ -17,11 +17,13 @@ from typing import Any, NamedTuple, TypeAlias
 from pytest_needle.fuzz.code.reach import attributes
 
 Scalar: TypeAlias = str | int | float
-# Besides a key or an index, a step is ("json",), ("word", n) in a text, or ("key", n) of an object.
+# Besides a key or an index, a step is ("json",), ("word", n) in a text, ("tail",) of a URL or path,
+# or ("key", n) of an object.
 Route: TypeAlias = tuple[Any, ...]
 
 WORD = r"\w(?:[\w.@/-]*\w)?"
 _WORD = re.compile(WORD)
+_LINK = re.compile(r"\S{0,200}/[\w-]{1,100}")
 _NAME_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _LONGEST_VALUE = 200
 _MOST_MEMBERS = 100
@@ -63,6 +65,8 @@ def in_result(result: Any, most: int = 60) -> tuple[Offer, ...]:
         elif _is_scalar(value) or type(value) is str:
             if _is_scalar(value):
                 offers.append(Offer(name, value, route))
+            if type(value) is str and _LINK.fullmatch(value):
+                offers.append(Offer("id", value.rpartition("/")[2], (*route, ("tail",))))
             if type(value) is str and (" " in value or ":" in value):
                 offers.extend(islice(_in_text(value[:2000], route), 12))
     return tuple(offers)

@@ -26,7 +26,7 @@ _CLAUSE = r"(?:{})[,:]?(?=\s*([^\n]{{1,400}}?)(?:\.\s|\.?$|\)(?:\W|$)|;\s))"
 _EXAMPLES = re.compile(_CLAUSE.format(_EXAMPLE), re.IGNORECASE | re.MULTILINE)
 _CHOICES = re.compile(_CLAUSE.format(_CHOICE), re.IGNORECASE | re.MULTILINE)
 _BETWEEN = re.compile(r",\s*(?:or |and )?|\s+or\s+|\s*\|\s*")
-_NUMBER = re.compile(r"(?<![\w.])-?\d{1,15}(?:\.\d+)?(?!\w)")
+_NUMBER = re.compile(r"(?<![\w.])-?\d{1,20}(?:\.\d+)?(?:[eE][+-]?\d{1,2})?(?!\w)")
 _TOKEN = re.compile(r"[\w#@$<][\w.:/@+<>-]*[\w>]")
 _DATE_LAYOUT = re.compile(r"\b(?:(?:YYYY|YY|MM|DD|HH|SS|hh|mm|ss|yyyy|dd)[-/:.T ]?){2,}Z?\b")
 _DATE_FIELDS = {"yyyy": "%Y", "yy": "%y", "mm": "%m", "dd": "%d", "hh": "%H", "ss": "%S"}
@@ -50,9 +50,7 @@ def values_in(text: str) -> list[Any]:
     ]
     found = [value for value in found if value not in ("e.g", "i.e")]
     filled = [_PLACEHOLDER.sub(_fill, value) for value in found]
-    numbers = [
-        json.loads(n) if not re.match(r"-?0\d", n) else int(n.split(".")[0]) for n in _NUMBER.findall(text)
-    ]
+    numbers = [json.loads(n) if not re.match(r"-?0\d", n) else int(float(n)) for n in _NUMBER.findall(text)]
     return [*dict.fromkeys(value for pair in zip(filled, found, strict=True) for value in pair), *numbers]
 
 

@@ -45,7 +45,10 @@ class ArraySlot(Slot):
             self.offer(found.awkward, [self._of_size(3)[::-1], *(self._of_size(size) for size in sizes)])
             for item in self._items[-1].candidates.awkward[:3]:
                 self.offer(found.awkward, ([item] * self._size(size) for size in (1, 2, 3)))
-            self.offer(found.awkward, [[1, -1], *self.tree.pool(self.schema)[:4]])
+            self.offer(
+                found.awkward,
+                [[1, -1], [0.5, 0.5], [0.25, 0.75, 0], [60, 40], *self.tree.pool(self.schema)[:4]],
+            )
 
     def guess(self, rank: int) -> Any:
         named = self.candidates.named

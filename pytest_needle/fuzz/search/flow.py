@@ -56,7 +56,7 @@ class Flow:
             sources = [source for source in self._values if _likeness(name, source)]
             if not sources:
                 continue
-            weights = [self._worth((tool, name, source)) * _likeness(name, source) for source in sources]
+            weights = [self._weight(tool, name, source) for source in sources]
             # All sources together weigh as much as the best one, however many there are.
             own = (0.3 if is_eager else 3) * self._worth((tool, name, None)) * sum(weights) / max(weights)
             [source] = self._rng.choices([*sources, None], [*weights, own])
@@ -104,6 +104,18 @@ class Flow:
                     return swapped
         return None
 
+    def is_reference(self, value: Scalar) -> bool:
+        """Whether a value has stood in more than one role."""
+        return sum(value in values for values in self._values.values()) > 1
+
+    def forget(self, gone: Scalar) -> None:
+        """The last call has taken a thing away. What is left may still refer to it."""
+        del self._calls[-1:]
+        for source, values in list(self._values.items()):
+            values[:] = [value for value in values if value != gone]
+            if not values:
+                del self._values[source]
+
     def learn(self, tool: str, arguments: Arguments, outcome: Outcome, choices: list[Choice]) -> None:
         self._tries.update(choices)
         if outcome.kind not in ("ok", "failed"):
@@ -120,6 +132,11 @@ class Flow:
         for source, value in (*sent, *(((tool, name, True), value) for name, value, _ in outcome.offers)):
             if source in self._values or len(self._values) < _MOST_SOURCES:
                 self._values[source].append(value)
+
+    def _weight(self, tool: str, parameter: str, source: Source) -> float:
+        # Once a value has worked, its name matters little: a `parent` is an earlier call's `name`.
+        least = 0.5 if self._successes[tool, parameter, source] else 0
+        return self._worth((tool, parameter, source)) * max(_likeness(parameter, source), least)
 
     def _worth(self, choice: Choice) -> float:
         return ((self._successes[choice] + 0.5) / (self._tries[choice] + 1)) ** 2

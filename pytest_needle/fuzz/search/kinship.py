@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from random import Random
@@ -12,6 +13,8 @@ from pytest_needle.fuzz.search.hunt import Hunt
 
 _MOST_NEEDS = 4
 _MOST_TEXTS = 200
+_MOST_REMOVERS = 3
+_REMOVING = frozenset({"delete", "remove", "drop", "discard", "pop", "unlink", "cancel", "close", "archive"})
 
 
 class Kinship:
@@ -24,6 +27,11 @@ class Kinship:
         self._words = [words_of(hunt.subject.tool.name) for hunt in hunts]
         self._words_in_code = [
             {word for name in clues.names for word in words_of(name)} for clues in self._clues
+        ]
+        self._removers = [
+            (index, required[0])
+            for index, schema in enumerate(self._schemas)
+            if len(required := schema.get("required", ())) == 1 and self._seems_to_remove(index)
         ]
         marks = (text for clues in self._clues for text in clues.marked_texts())
         self.texts = list(islice(dict.fromkeys(marks), _MOST_TEXTS))
@@ -41,6 +49,16 @@ class Kinship:
             weights = [(other != index) * self._seems_to_make(other, name) for other in others]
             if any(weights):
                 yield from self._rng.choices(others, weights)
+
+    def removers(self, others: list[int]) -> list[tuple[int, str]]:
+        """Pick a few tools that seem to take away the one thing that they are given, with that parameter."""
+        found = [(index, name) for index, name in self._removers if index in others]
+        return self._rng.sample(found, min(len(found), _MOST_REMOVERS))
+
+    def _seems_to_remove(self, index: int) -> bool:
+        clues = self._clues[index]
+        deletes = any(isinstance(node, ast.Delete) for node in clues.lines.nodes.values())
+        return deletes or not _REMOVING.isdisjoint((*self._words[index], *clues.names))
 
     def _seems_to_make(self, index: int, parameter: str) -> float:
         noun = set(words_of(parameter)[: -1 if is_identifying(parameter) else None])

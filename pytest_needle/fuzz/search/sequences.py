@@ -32,6 +32,7 @@ _LONGEST_CHAIN = 3
 _MOST_BLOCKED = 10
 _MOST_IN_A_ROUND = 12
 _MOST_REVERSALS = 6
+_MOST_UNDERMININGS = 12
 
 
 class _Over(Exception):
@@ -55,6 +56,7 @@ class Sequences:
         self._active = list(range(len(hunts)))
         self._deaths = [0] * len(hunts)
         self._reversals = [0] * len(hunts)
+        self._underminings = [0] * len(hunts)
         self._traits: set[object] = set()
         self._openings: list[list[Step]] = []
         """Calls that led to something new. Later sequences start with them."""
@@ -152,7 +154,7 @@ class Sequences:
             arguments, is_new = self._call(index, arguments if is_same else None)
             if arguments is None:
                 return False
-            if self._reverses(index, arguments) or is_new:
+            if self._reverses(index, arguments) or self._undermines(index, arguments) or is_new:
                 return True
         return False
 
@@ -167,6 +169,22 @@ class Sequences:
             return False
         self._keep_opening()
         return True
+
+    def _undermines(self, index: int, arguments: Arguments) -> bool:
+        """Take away one of the things that a call has put together, and leave the others pointing at it."""
+        values = [value for value in arguments.values() if type(value) in (str, int)]
+        if len(values) < 2 or self._underminings[index] >= _MOST_UNDERMININGS:
+            return False
+        references = list(filter(self._flow.is_reference, values))
+        if self._rng.random() > (0.6 if references else 0.05):
+            return False
+        gone = pick(self._rng, references or values)
+        for remover, name in self._kinship.removers(self._active):
+            if self._hunts[remover].explorer.accepts({name: gone}) and self._call(remover, {name: gone})[0]:
+                self._flow.forget(gone)
+                self._underminings[index] += 1
+                return True
+        return False
 
     def _round(self) -> None:
         """Something new has happened to the state: let each tool meet it."""

@@ -48,10 +48,9 @@ def remedy(
     schema, trials = explorer.schema, 0
     for path, value in places(smallest):
         node = next(_nodes_at(schema, path), None)
-        is_real = node is not None and "number" in str(node.get("type", node.get("anyOf")))
         good = [get(arguments, path) for arguments in explorer.successes]
         use = explorer.clues.use(name_at(path))
-        for constraint in _constraints(value, good, use, is_real) if node is not None else ():
+        for constraint in _constraints(value, good, use, node) if node is not None else ():
             narrowed = copy.deepcopy(schema)
             for each in list(_nodes_at(narrowed, path)):
                 each.update(constraint.keywords)
@@ -65,10 +64,10 @@ def remedy(
     return None
 
 
-def _constraints(value: Any, good: list[Any], use: Use, is_real: bool) -> Iterator[Constraint]:
+def _constraints(value: Any, good: list[Any], use: Use, node: Schema) -> Iterator[Constraint]:
     """Yield the weakest first: it takes away the fewest good calls. `good` has the values that succeeded."""
     if type(value) in (int, float):
-        yield from _bounds(value, [other for other in good if type(other) in (int, float)], is_real)
+        yield from _bounds(value, [other for other in good if type(other) in (int, float)], node)
     elif type(value) in (str, list):
         unit = "length" if type(value) is str else "items"
         sizes = [len(other) for other in good if type(other) is type(value)]
@@ -85,7 +84,10 @@ def _constraints(value: Any, good: list[Any], use: Use, is_real: bool) -> Iterat
         yield from _types(use, sorted({other for other in good if type(other) is str}))
 
 
-def _bounds(value: float, good: list[float], is_real: bool) -> Iterator[Constraint]:
+def _bounds(value: float, good: list[float], node: Schema) -> Iterator[Constraint]:
+    is_real = "number" in str(node.get("type", node.get("anyOf")))
+    if value < 0 and value == node.get("minimum"):  # The schema means to admit negative values.
+        yield _field(gt=value) if is_real else _field(ge=value + 1)
     yield _field(ge=0)
     yield _field(gt=0) if is_real else _field(ge=1)
     # An upper bound is no remedy for a fault at one value, with good calls beyond it.

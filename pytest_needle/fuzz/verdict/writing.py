@@ -203,9 +203,12 @@ def _reference(link: Link, value: Any) -> str:
                 code = f"json.loads({code})"
             case ("word", index):
                 code = f're.findall(r"{WORD}", {code})[{index}]'
-                code = f"int({code})" if type(value) is int else code
+            case ("tail",):
+                code = f'{code}.rpartition("/")[2]'
             case ("key", index):
                 code = f"list({code})[{index}]"
             case _:
                 code = f"{code}[{step!r}]"
+    if type(value) is int and link.route and type(link.route[-1]) is tuple and link.route[-1] != ("json",):
+        return f"int({code})"
     return f"str({code})" if type(value) is str and value.isdigit() else code

@@ -23,11 +23,16 @@ from pytest_needle.isolation.policy import Policy
 from pytest_needle.isolation.records import Attempt
 
 
+def new_scratch_path() -> str:
+    return new_path(janitor().lasting)
+
+
 @contextmanager
-def hook_guard(policy: Policy) -> Iterator[list[Attempt]]:
+def hook_guard(policy: Policy, scratch_path: str | None = None) -> Iterator[list[Attempt]]:
     """Run a block in scratch and under the audit hook. Yields the list of what it attempted.
 
     Its threads and its jobs in thread pools stay under the hook; its exit handlers and finalizers never run.
+    Blocks that are given the same `new_scratch_path()` see each other's files.
     """
     attempts: list[Attempt] = []
 
@@ -36,7 +41,7 @@ def hook_guard(policy: Policy) -> Iterator[list[Attempt]]:
             attempts.append(attempt)
 
     lasting = janitor().lasting
-    scratch = Scratch(new_path(lasting), policy)
+    scratch = Scratch(scratch_path or new_scratch_path(), policy)
     layer = AuditLayer(Rules(policy, scratch, lasting), record)
     with (
         _visiting(scratch),

@@ -297,3 +297,8 @@ def test_an_inherited_tool_is_fuzzed_in_each_subclass_that_changes_what_it_uses(
     )
     found = {tool["id"]: [each["exception"] for each in tool["findings"]] for tool in run.report["tools"]}
     assert found == {"shop.Sound.get": [], "shop.Broken.get": ["ZeroDivisionError"]}
+
+
+def test_a_fault_at_a_negative_bound_is_not_mended_by_banning_all_negatives(fuzz):
+    run = fuzz("@tool\ndef slope(degrees: float = Field(ge=-90, le=90)): return 1 / (degrees + 90)")
+    assert run.findings("slope")[0]["fix"].startswith("give `degrees` Field(gt=-90):")

@@ -11,6 +11,12 @@ GATES = {
     "named_constant": ("n: float", "n == LIMIT"),
     "prefix": ("code: str", "code.startswith('ZX/') and code[3:].isdigit()"),
     "length": ("code: str", "len(code) == 17 and code.isdigit()"),
+    "great_length": ("text: str", "len(text) > 8000"),
+    "shares_of_one": (
+        "shares: list[float]",
+        "len(shares) > 1 and min(shares) > 0 and max(shares) < 1 == sum(shares)",
+    ),
+    "tiny_example": ("mass: float = Field(description='In kg, e.g. 9.1e-31')", "1e-31 < mass < 1e-30"),
     "regex": ("code: str", "SERIAL.fullmatch(code)"),
     "inline_regex": ("code: str", "re.match(r'(?P<a>[xyz]{4})#\\d$', code)"),
     "table_in_helper": ("name: str", "rate_of(name) is None"),

@@ -25,6 +25,7 @@ SESSIONS = """
     [
         "token",
         "{'session': {'id': token}}",
+        "{'link': f'https://shop.invalid/sessions/{token}'}",
         "f'Logged in, with session {token}.'",
         "__import__('json').dumps([token])",
     ],
@@ -259,3 +260,75 @@ def test_a_text_that_one_tool_looks_for_is_stored_through_another(fuzz):
         "sequences",
     )
     assert [finding["exception"] for finding in run.findings("commands")] == ["IndexError"]
+
+
+def test_a_replay_keeps_its_files_from_call_to_call(pytester, fuzz, run_needle):
+    run = fuzz("""
+        from pathlib import Path
+        @tool
+        def save(text: str): Path("note.txt").write_text(text)
+        @tool
+        def title():
+            if not Path("note.txt").exists(): raise ToolError("there is no note")
+            return Path("note.txt").read_text().split()[0]
+    """)
+    pytester.makepyfile(test_replay=run.findings("title", "error")[0]["replay"])
+    assert "IndexError: list index" in run_needle("--needle-tools=shop", "-k", "test_replay").text
+    assert not (pytester.path / "note.txt").exists()
+
+
+def test_random_identifiers_are_the_same_in_every_run(fuzz):
+    source = SESSIONS.replace("RESULT", "[token, __import__('secrets').token_hex()]")
+    first, second = (fuzz(source, "--cache-clear", "--needle-calls=400").report for _ in range(2))
+    assert first == second
+    assert any(tool["findings"] for tool in first["tools"])
+
+
+def test_identifiers_stay_random_where_a_store_outlasts_the_worker(pytester, fuzz):
+    pytester.makeconftest("""
+        import pytest
+        @pytest.fixture(autouse=True)
+        def store(tmp_path_factory, monkeypatch):
+            monkeypatch.setenv("STORE", str(tmp_path_factory.getbasetemp()))
+    """)
+    run = fuzz(
+        """
+        import os, uuid
+        @tool
+        def first(): os.mkdir(os.path.join(os.environ["STORE"], uuid.uuid4().hex))
+        @tool
+        def second(): first()
+    """,
+        "--needle-calls=10",
+    )
+    assert [run.tool(name)["calls"]["failed"] for name in ("first", "second")] == [0, 0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_thing_is_taken_away_while_another_points_at_it(fuzz, seed):
+    run = fuzz(
+        """
+        import uuid
+        shelves, books = {}, {}
+        @tool
+        def add_shelf():
+            shelves[key := uuid.uuid4().hex] = "oak"
+            return {"shelf_id": key}
+        @tool
+        def add_book(shelf_id: str, title: str):
+            if shelf_id not in shelves: raise ToolError("no such shelf")
+            books[title] = shelf_id
+        @tool
+        def scrap(shelf_id: str):
+            if shelves.pop(shelf_id, None) is None: raise ToolError("no such shelf")
+        @tool
+        def locate(title: str):
+            return shelves[books[title]] if title in books else None
+    """,
+        f"--needle-seed={seed}",
+        "--needle-calls=60",
+        "-k",
+        "sequences",
+    )
+    calls = [call["tool"] for finding in run.findings("locate") for call in finding["calls"]]
+    assert calls == ["add_shelf", "add_book", "scrap", "locate"]
