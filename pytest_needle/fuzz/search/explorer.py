@@ -64,6 +64,8 @@ class Explorer:
         self._endings: Counter[object] = Counter()
         self._picky: set[str] = set()
         """The parameters whose values refusals have quoted."""
+        self._offered: dict[str, tuple[object, list[Any]]] = {}
+        """For a parameter, a check that refused it, and the values that it offered and has not refused."""
 
     def _is_valid_and_given(self, arguments: Arguments) -> bool:
         for path, value in places(arguments):
@@ -94,12 +96,27 @@ class Explorer:
                 path, slot, _ = pick(self._rng, self._leads.open_ended)
                 arguments = put(repeated, path, slot.scramble(get(repeated, path), self._rng))
             elif arguments is None:
-                arguments = self._varied()
+                arguments = self._varied() if self.successes else self._past_known_checks(self._varied())
             if self.accepts(arguments) and self.caution.allows(arguments):
                 return arguments
         except (LookupError, TypeError, ValueError, AttributeError):
             pass  # An earlier change in the same input took away the place of a later one.
         return None
+
+    def _past_known_checks(self, arguments: Arguments) -> Arguments:
+        """Until a call works, few should be spent on a check that we know how to pass."""
+        for name, (check, values) in self._offered.items():
+            if (
+                values
+                and arguments.get(name, values[0]) not in values
+                and self._rng.random() < min(0.85, 7 * self._share_ending_at(check))
+            ):
+                arguments = {**arguments, name: values[int(self._rng.random() ** 2 * len(values))]}
+        return arguments
+
+    def _share_ending_at(self, check: object) -> float:
+        stopped = self._endings["refused", check] + self._endings["returned_error", check]
+        return stopped / self._endings.total()
 
     def _opening_moves(self, schema: Schema) -> Iterator[Arguments]:
         root = self.tree.root
@@ -170,9 +187,15 @@ class Explorer:
                 self.successes.append(arguments)
             elif not is_absurd(arguments):
                 self.successes[int(self._rng.random() * _MOST_SUCCESSES)] = arguments
+        elif not self.successes:
+            for name, (check, values) in self._offered.items():
+                if check == outcome.place and arguments.get(name) in values:
+                    values.remove(arguments[name])
         if outcome.seconds > _SLOW:
             self.caution.avoid(arguments, self.successes)
-        is_news = 0 < hearings < _MOST_HEARINGS and self._is_news(outcome.text, arguments)
+        is_news = (
+            bool(self.successes) and 0 < hearings < _MOST_HEARINGS and self._is_news(outcome.text, arguments)
+        )
         if is_new or is_news or (outcome.text and 0 < hearings < _HEARINGS) or outcome.offers:
             self._learn(arguments, outcome, is_new, is_news)
         return is_new
@@ -198,6 +221,10 @@ class Explorer:
         if outcome.kind in ("refused", "returned_error"):
             advice = advice_in(outcome.text, sent, self.tree.root.schema.get("properties", ()))
             self._follow(advice, arguments)
+            if len(advice.quoted) == 1 and type(arguments.get(name := advice.quoted[0][0])) is str:
+                offered = [value for value in advice.values[:6] if type(value) is str]
+                if offered and name not in self.given:
+                    self._offered.setdefault(name, (outcome.place, offered))
             if (
                 is_new
                 or is_news
@@ -227,16 +254,20 @@ class Explorer:
         # Where it quotes a value, the names that it uses tell which of several equal values is meant.
         culprits.sort(key=lambda pair: (pair[0].slot.name not in advice.named, pair[0].is_optional))
         missing = [(each, value) for each, value in here if each.slot.name in advice.named]
-        # The numbers that it offers may be meant for a parameter that it does not speak of.
-        numeric = [(each, value) for each, value in here if type(value) in (int, float)]
         retries = []
-        for (path, slot, is_optional), old in [*(culprits or missing), *numeric][:4]:
+        for (path, slot, is_optional), old in (culprits or missing)[:4]:
             twins = [each.path for each, value in culprits if (each.slot.name, value) == (slot.name, old)]
             values = [*islice(filter(slot.accepts, advice.values), 2)]
             values += [slot.guess(0)] if old is ABSENT else [ABSENT] * is_optional
             retries.append(
                 [_put_all(arguments, [path] if new is ABSENT else twins or [path], new) for new in values]
             )
+        if not any(retries):  # The numbers in it may be meant for a parameter that it does not speak of.
+            retries = [
+                [put(arguments, path, new) for new in islice(filter(slot.accepts, advice.values), 2)]
+                for (path, slot, _), old in here
+                if type(old) in (int, float)
+            ][:2]
         self._retries.extend(reversed(interleaved(retries)))
 
 

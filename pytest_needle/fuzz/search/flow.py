@@ -31,7 +31,7 @@ class Flow:
         self._values: defaultdict[Source, list[Scalar]] = defaultdict(list)
         self._calls: list[Arguments] = []
         """The arguments of each success, with the top of its result."""
-        self._tries: Counter[Choice] = Counter()
+        self._tries: defaultdict[Choice, float] = defaultdict(float)
         self._successes: Counter[Choice] = Counter()
 
     def forget_values(self) -> None:
@@ -117,9 +117,18 @@ class Flow:
                 del self._values[source]
 
     def learn(self, tool: str, arguments: Arguments, outcome: Outcome, choices: list[Choice]) -> None:
-        self._tries.update(choices)
         if outcome.kind not in ("ok", "failed"):
+            # A refusal counts most against the value that it quotes, and little against the others.
+            quoted = {
+                name
+                for name, value in arguments.items()
+                if type(value) is str and repr(value) in outcome.text
+            }
+            for choice in choices:
+                self._tries[choice] += 1 if choice[1] in quoted else 0.05 if quoted else 0.3
             return
+        for choice in choices:
+            self._tries[choice] += 1
         self._successes.update(choices)
         self._calls.append(
             {name: value for name, value, route in outcome.offers if len(route) == 1} | arguments

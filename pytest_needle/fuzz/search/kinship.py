@@ -24,6 +24,7 @@ class Kinship:
         self._rng = rng
         self._clues = [hunt.explorer.clues for hunt in hunts]
         self._schemas = [hunt.explorer.tree.root.schema for hunt in hunts]
+        self._given = [hunt.explorer.given for hunt in hunts]
         self._words = [words_of(hunt.subject.tool.name) for hunt in hunts]
         self._words_in_code = [
             {word for name in clues.names for word in words_of(name)} for clues in self._clues
@@ -44,10 +45,11 @@ class Kinship:
         return self._rng.choices(others, weights, k=count)
 
     def makers(self, index: int, others: list[int]) -> Iterator[int]:
-        """Pick, for each thing that a tool must be given, one that seems to make such things."""
-        for name in self._schemas[index].get("required", ())[:_MOST_NEEDS]:
+        """Pick, for each identifier that a tool must be given, one that seems to make such things."""
+        required = self._schemas[index].get("required", ())
+        for name in islice(filter(is_identifying, required), _MOST_NEEDS):
             weights = [(other != index) * self._seems_to_make(other, name) for other in others]
-            if any(weights):
+            if name not in self._given[index] and self._rng.random() < max(weights, default=0):
                 yield from self._rng.choices(others, weights)
 
     def removers(self, others: list[int]) -> list[tuple[int, str]]:
@@ -61,11 +63,11 @@ class Kinship:
         return deletes or not _REMOVING.isdisjoint((*self._words[index], *clues.names))
 
     def _seems_to_make(self, index: int, parameter: str) -> float:
-        noun = set(words_of(parameter)[: -1 if is_identifying(parameter) else None])
+        noun = set(words_of(parameter)[:-1])
         signs = (
-            4 * (is_identifying(parameter) and parameter in self._clues[index].usage.constants)
-            + 3 * (not noun.isdisjoint(self._words[index]))
-            + (is_identifying(parameter) and not noun.isdisjoint(self._words_in_code[index]))
+            4 * (parameter in self._clues[index].usage.constants)
+            + 3 * (not noun.isdisjoint(self._words[index]) and _REMOVING.isdisjoint(self._words[index]))
+            + (not noun.isdisjoint(self._words_in_code[index]))
         )
         # A tool that takes the same parameter mostly uses the thing, but may also be told what to call it.
         return float(signs**2 * (0.02 if parameter in self._schemas[index].get("required", ()) else 1))

@@ -126,25 +126,32 @@ class Sequences:
 
     def _prepare_for(self, focus: int) -> None:
         """Get a tool or two to succeed, and hand what they made to one that seldom does."""
-        self._supply(focus, 0)
-        count = pick(self._rng, (0, 1, 1, 2, 2, 3))
+        # What it lacks may be no argument of its own, so relatives take turns with makers.
+        is_supplied = self._rng.random() < 0.5 and self._supply(focus, 0)
+        count = pick(self._rng, (0, 0, 1, 2) if is_supplied else (1, 2, 2, 3))
         for helper in self._kinship.relatives(focus, self._active, count, 3 * len(self._active)):
             if helper != focus:
                 self._get_through(helper, 1)
         for _ in range(4):
             self._call(focus, None, is_plain=True)
 
-    def _supply(self, index: int, depth: int) -> None:
-        for maker in self._kinship.makers(index, self._active):
+    def _supply(self, index: int, depth: int) -> bool:
+        """Call the makers of what a tool names. Return whether there are any."""
+        makers = list(self._kinship.makers(index, self._active))
+        for maker in makers:
             self._get_through(maker, depth + 1)
+        return bool(makers)
 
     def _get_through(self, index: int, depth: int) -> None:
         """Try for one success. What the tool lacks may have to be made first, as a loan needs a member."""
-        has_worked = bool(self._hunts[index].explorer.successes)
+        has_worked, is_supplied = bool(self._hunts[index].explorer.successes), False
         for attempt in range(4 if has_worked else _TRIES_TO_SUCCEED // depth):
             if attempt == 1 and depth < _LONGEST_CHAIN:
-                self._supply(index, depth)
-            if self._call(index, None, is_plain=has_worked or attempt % 2 == 1)[0] is not None:
+                is_supplied = self._supply(index, depth)
+            if (
+                self._call(index, None, is_plain=has_worked or (is_supplied and attempt % 2 == 1))[0]
+                is not None
+            ):
                 return
 
     def _run_of(self, index: int) -> bool:
@@ -211,7 +218,7 @@ class Sequences:
         if arguments is None:
             if (arguments := self._propose(hunt.explorer, is_plain)) is None:
                 return None, False
-            if not is_plain and self._rng.random() < 0.15:
+            if not is_plain and hunt.explorer.successes and self._rng.random() < 0.15:
                 arguments = self._marked(arguments, hunt.explorer)
             arguments, choices = self._flow.into(name, arguments, hunt.explorer, is_eager=is_plain)
         packed = pack(arguments)

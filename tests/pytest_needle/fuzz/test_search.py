@@ -287,3 +287,24 @@ def test_every_published_schema_yields_varied_valid_calls(corpus, name):
                 calls.append(arguments)
         assert len(calls) > 40, tool.name
         assert all(map(jsonschema.Draft202012Validator(tool.parameters).is_valid, calls[::8])), tool.name
+
+
+def test_a_check_that_has_said_how_to_pass_it_takes_few_more_calls(pytester, fuzz, monkeypatch):
+    monkeypatch.setenv("CALLS", str(calls := pytester.mkdir("calls") / "log"))
+    pytester.makepyprojecttoml("[tool.needle]\nallow = ['folder:calls']")
+    fuzz(
+        """
+        import codecs, os
+        @tool
+        def draw(board: str, shape: str, size: int):
+            with open(os.environ["CALLS"], "a") as log:
+                print(is_known := board == codecs.encode("Znva", "rot13"), file=log)
+            if not is_known:
+                raise ToolError(f"No board {board!r}. There is {codecs.encode('Znva', 'rot13')!r}.")
+            raise ToolError("That cannot be drawn.")
+    """,
+        "--needle-calls=300",
+        "-k",
+        "not sequences",
+    )
+    assert calls.read_text().split()[:300].count("True") > 230
