@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import chain, islice
 from random import Random
@@ -19,6 +18,7 @@ from pytest_needle.fuzz.inputs.relations import related, retied, unused
 from pytest_needle.fuzz.inputs.slot import Position, interleaved, pick
 from pytest_needle.fuzz.inputs.tree import Pools, Tree
 from pytest_needle.fuzz.search.caution import Caution
+from pytest_needle.fuzz.search.heed import Heed
 from pytest_needle.fuzz.search.leads import MOST_LEADS, Lead, Leads
 from pytest_needle.records import Arguments, ToolUnderTest
 
@@ -27,9 +27,6 @@ _MOST_RETURNED_ERRORS = 12
 # How many refusals from one place are read. Their words may depend on the call.
 _HEARINGS = 4
 _MOST_HEARINGS = 100
-_MOST_GISTS = 30
-_WORD = re.compile(r"\w+")
-_MOST_RETRIES = 12
 _SLOW = 0.2
 _LARGE_CALL = 25
 
@@ -56,16 +53,9 @@ class Explorer:
         self.accepts = self._is_valid_and_given if given else self._is_valid
         self._rng = Random(f"{pools.seed} {tool.name}")
         self._openings: Iterator[Arguments] = self._opening_moves(schema)
-        self._retries: deque[Arguments] = deque(maxlen=_MOST_RETRIES)
-        """Refused calls, changed as their refusals advise. The last is the most promising."""
-        self._retried: set[str] = set()
-        self._gists: list[frozenset[str]] = []
         self._leads = Leads(self.tree)
         self._endings: Counter[object] = Counter()
-        self._picky: set[str] = set()
-        """The parameters whose values refusals have quoted."""
-        self._offered: dict[str, tuple[object, list[Any]]] = {}
-        """For a parameter, a check that refused it, and the values that it offered and has not refused."""
+        self._heed = Heed(self.tree, given.keys(), self._endings, self._rng)
 
     def _is_valid_and_given(self, arguments: Arguments) -> bool:
         for path, value in places(arguments):
@@ -90,33 +80,18 @@ class Explorer:
 
         `repeated` is a proposal that was not new, to be varied further.
         """
-        arguments = self._retries.pop() if self._retries else next(self._openings, None)
+        arguments = self._heed.retries.pop() if self._heed.retries else next(self._openings, None)
         try:
             if arguments is None and repeated is not None and self._leads.open_ended:
                 path, slot, _ = pick(self._rng, self._leads.open_ended)
                 arguments = put(repeated, path, slot.scramble(get(repeated, path), self._rng))
             elif arguments is None:
-                arguments = self._varied() if self.successes else self._past_known_checks(self._varied())
+                arguments = self._varied() if self.successes else self._heed.past_known_checks(self._varied())
             if self.accepts(arguments) and self.caution.allows(arguments):
                 return arguments
         except (LookupError, TypeError, ValueError, AttributeError):
             pass  # An earlier change in the same input took away the place of a later one.
         return None
-
-    def _past_known_checks(self, arguments: Arguments) -> Arguments:
-        """Until a call works, few should be spent on a check that we know how to pass."""
-        for name, (check, values) in self._offered.items():
-            if (
-                values
-                and arguments.get(name, values[0]) not in values
-                and self._rng.random() < min(0.85, 7 * self._share_ending_at(check))
-            ):
-                arguments = {**arguments, name: values[int(self._rng.random() ** 2 * len(values))]}
-        return arguments
-
-    def _share_ending_at(self, check: object) -> float:
-        stopped = self._endings["refused", check] + self._endings["returned_error", check]
-        return stopped / self._endings.total()
 
     def _opening_moves(self, schema: Schema) -> Iterator[Arguments]:
         root = self.tree.root
@@ -140,7 +115,7 @@ class Explorer:
         if way < (0.12 if self.successes else 0.2) or not self._leads.all:
             self.tree.common_size = 1 + int(rng.random() * 4)
             drawn: Arguments = self.tree.root.draw(rng, pick(rng, (0.0, 0.0, 0.1, 0.3)))
-            if self._picky and self._leads.all and rng.random() < 0.6:
+            if self._heed.picky and self._leads.all and rng.random() < 0.6:
                 lead = self._leads.next(rng)
                 kept = {name: value for name, value in lead.arguments.items() if name in lead.settled}
                 return dict(sorted((drawn | kept).items()))
@@ -188,26 +163,17 @@ class Explorer:
             elif not is_absurd(arguments):
                 self.successes[int(self._rng.random() * _MOST_SUCCESSES)] = arguments
         elif not self.successes:
-            for name, (check, values) in self._offered.items():
-                if check == outcome.place and arguments.get(name) in values:
-                    values.remove(arguments[name])
+            self._heed.strike(outcome.place, arguments)
         if outcome.seconds > _SLOW:
             self.caution.avoid(arguments, self.successes)
         is_news = (
-            bool(self.successes) and 0 < hearings < _MOST_HEARINGS and self._is_news(outcome.text, arguments)
+            bool(self.successes)
+            and 0 < hearings < _MOST_HEARINGS
+            and self._heed.is_news(outcome.text, arguments)
         )
         if is_new or is_news or (outcome.text and 0 < hearings < _HEARINGS) or outcome.offers:
             self._learn(arguments, outcome, is_new, is_news)
         return is_new
-
-    def _is_news(self, refusal: str, arguments: Arguments) -> bool:
-        """What a refusal allows may depend on the call, as the sizes do on the article."""
-        if not refusal or len(self._gists) >= _MOST_GISTS:
-            return False
-        gist = frozenset(_WORD.findall(refusal)).difference(_WORD.findall(str(arguments)))
-        is_news = not any(gist <= earlier for earlier in self._gists)
-        self._gists += [gist] * is_news
-        return is_news
 
     def _learn(self, arguments: Arguments, outcome: Outcome, is_new: bool, is_news: bool) -> None:
         sent = [(name_at(p), v) for p, v in islice(places(arguments), 200) if type(v) in (str, int, float)]
@@ -221,57 +187,17 @@ class Explorer:
         if outcome.kind in ("refused", "returned_error"):
             advice = advice_in(outcome.text, sent, self.tree.root.schema.get("properties", ()))
             self._follow(advice, arguments)
-            if len(advice.quoted) == 1 and type(arguments.get(name := advice.quoted[0][0])) is str:
-                offered = [value for value in advice.values[:6] if type(value) is str]
-                if offered and name not in self.given:
-                    self._offered.setdefault(name, (outcome.place, offered))
-            if (
-                is_new
-                or is_news
-                or (not self.successes and outcome.text not in self._retried and advice.quoted)
-            ):
-                self._retried.add(outcome.text)
-                self._retry(advice, arguments)
+            self._heed.take(advice, arguments, outcome, is_new=is_new or is_news, is_stuck=not self.successes)
         if is_new and not outcome.ended_worker:
             lines = tuple(map(self.clues.lines.statement, (*new_lines, *outcome.stopped_at)))
-            settled = frozenset(self._picky.difference(name for name, _ in advice.quoted))
+            settled = frozenset(self._heed.picky.difference(name for name, _ in advice.quoted))
             self._leads.add(Lead(arguments, outcome.kind == "ok", lines, advice.blamed, settled))
 
     def _follow(self, advice: Advice, arguments: Arguments) -> None:
         blamed = advice.blamed
-        self._picky.update(name for name, _ in advice.quoted)
         for slot in list(self.tree.filled):
             if slot.name in blamed or not blamed:
                 slot.hear((*advice.values, *advice.borrowed))
         if advice.is_taken and self.successes:
             names = [n for n, value in arguments.items() if type(value) in (str, int) and n not in self.given]
             self.used_up = sorted({*self.used_up, *([n for n in names if n in blamed] or names[:1])})
-
-    def _retry(self, advice: Advice, arguments: Arguments) -> None:
-        """Do as a model would: take the refusal at its word, add what it misses, drop what it faults."""
-        here = [(each, get(arguments, each.path)) for each in self.tree.root.positions(arguments, (), False)]
-        culprits = [(each, value) for each, value in here if (each.slot.name, value) in advice.quoted]
-        # Where it quotes a value, the names that it uses tell which of several equal values is meant.
-        culprits.sort(key=lambda pair: (pair[0].slot.name not in advice.named, pair[0].is_optional))
-        missing = [(each, value) for each, value in here if each.slot.name in advice.named]
-        retries = []
-        for (path, slot, is_optional), old in (culprits or missing)[:4]:
-            twins = [each.path for each, value in culprits if (each.slot.name, value) == (slot.name, old)]
-            values = [*islice(filter(slot.accepts, advice.values), 2)]
-            values += [slot.guess(0)] if old is ABSENT else [ABSENT] * is_optional
-            retries.append(
-                [_put_all(arguments, [path] if new is ABSENT else twins or [path], new) for new in values]
-            )
-        if not any(retries):  # The numbers in it may be meant for a parameter that it does not speak of.
-            retries = [
-                [put(arguments, path, new) for new in islice(filter(slot.accepts, advice.values), 2)]
-                for (path, slot, _), old in here
-                if type(old) in (int, float)
-            ][:2]
-        self._retries.extend(reversed(interleaved(retries)))
-
-
-def _put_all(arguments: Arguments, paths: list[DataPath], value: Any) -> Arguments:
-    for path in paths:
-        arguments = put(arguments, path, value)
-    return arguments
