@@ -1,4 +1,5 @@
 import json
+import sys
 import textwrap
 from pathlib import Path
 
@@ -39,6 +40,12 @@ def plain_terminal(monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     for name in ("CI", "BUILD_NUMBER", "FORCE_COLOR", "NO_COLOR", "PY_COLORS"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(autouse=True)
+def no_bytecode(monkeypatch):
+    """Python takes a module that is rewritten within a second, at the same size, as unchanged."""
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
 
 
 class Outcome:

@@ -28,7 +28,7 @@ from pytest_needle.isolation.records import Attempt, Death
 from pytest_needle.isolation.running.channel import ANSWERED, LOG_END, SLEEPS, Line, Raised, Says
 from pytest_needle.isolation.running.clock import Clock, let_threads_settle
 from pytest_needle.isolation.running.setup import EXIT, Handler, Setup
-from pytest_needle.isolation.running.stacks import live_stacks, stack_from, stack_of
+from pytest_needle.isolation.running.stacks import live_stacks, project_frames, stack_from, stack_of
 from pytest_needle.isolation.running.streams import Streams, c_flush
 from pytest_needle.isolation.running.verdicts import misses_a_thread, of_missing_thread
 from pytest_needle.isolation.system import exit_now, now, read_file
@@ -174,8 +174,12 @@ class Child:
     def _waited_in_vain(self) -> None:
         """The timeout that would follow is our doing, if the thread that was to answer is not here."""
         if left_behind := self._setup.left_behind:
-            stack = stack_of(sys._getframe())
-            if misses_a_thread(stack, left_behind, os.fspath(self._setup.policy.project)):
+            stack, project = stack_of(sys._getframe()), os.fspath(self._setup.policy.project)
+            # The idle thread of a library's pool also waits in vain, and no call depends on that.
+            is_the_call = threading.current_thread() is threading.main_thread() or project_frames(
+                stack, project
+            )
+            if is_the_call and misses_a_thread(stack, left_behind, project):
                 self._end(of_missing_thread(stack))
 
     def _read_stdin(self) -> NoReturn:

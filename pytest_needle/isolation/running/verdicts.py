@@ -39,7 +39,9 @@ def of_overdue(stack: Stack, project: str, timeout: float, sleeps: int, doing: D
 
 def misses_a_thread(stack: Stack, left_behind: list[Stack], project: str) -> bool:
     """Whether a wait could be for a thread that the fork did not take along, or for a lock that one held."""
-    libraries = stacks.library_files(stack)
+    # Only what the project's code has called counts, and not the framework that called it.
+    own = stacks.project_frames(stack, project)
+    libraries = stacks.library_files(stack[stack.index(own[-1]) :] if own else stack)
     return any(
         stacks.project_frames(other, project)
         or stacks.library_files(other) & libraries

@@ -335,6 +335,21 @@ def test_nor_is_any_other_wait_for_a_thread_of_the_project(run):
     assert (spun.death.kind, slept) == ("hang", Answer())
 
 
+def test_a_wait_that_is_meant_to_run_out_is_not_given_up_beside_a_librarys_idle_thread(call):
+    async def pause():
+        return await anyio.to_thread.run_sync(lambda: threading.Event().wait(5))
+
+    async def beside_an_idle_thread():
+        await anyio.to_thread.run_sync(int)
+        return call(lambda: in_new_thread(lambda: anyio.run(pause)), project=HERE)
+
+    def in_new_thread(job):
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(job).result()
+
+    assert anyio.run(beside_an_idle_thread) == Answer(False)
+
+
 def test_nor_is_a_wait_for_a_pool_of_multiprocessing(call):
     with ThreadPool(1) as pool:
         pool.apply(int)
