@@ -130,7 +130,7 @@ class Search:
 
     def _attributes(self, obj: Any) -> list[object]:
         """Return what one of the user's own classes, or an instance of one, keeps."""
-        cls = obj if issubclass(type(obj), type) else type(obj)
+        cls = class_of(obj)
         if not self._is_own(str(cls.__module__)) and cls.__name__ != "SimpleNamespace":
             return []
         return [value for name, value in namespace_of(obj).items() if not str(name).startswith("__")]

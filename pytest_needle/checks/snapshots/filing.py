@@ -45,7 +45,7 @@ class Shelf:
         return [self.folder / name for names in self._files.values() for name in names if name not in claimed]
 
     def lend(self, tool: ToolUnderTest, *, to_any: bool) -> Path | None:
-        """Return the file of this very tool, if it was recorded through a target that overlaps its own."""
+        """Return the file of this very tool. Unless `to_any`, the two targets must overlap."""
         for name in self._files.get(file_name(tool.name), ()):
             stored = _peek(self.folder / name)
             if (

@@ -26,11 +26,10 @@ def read(obj: Any) -> Iterable[object] | None:
         return [_found(record, _IN_TOOLBOX, box=obj) for record in obj.records]
     if _is_marked(obj):
         return read_plain(obj)
-    is_class = issubclass(type(obj), type)
-    cls: Any = obj if is_class else type(obj)
+    cls: Any = class_of(obj)
     if names := _tool_methods(cls):
         attributes = [value for name, value in namespace_of(obj).items() if name not in names]
-        return [*_methods(obj, names, is_class), *attributes]
+        return [*_methods(obj, names), *attributes]
     return None
 
 
@@ -54,13 +53,13 @@ def _tool_methods(cls: type) -> tuple[str, ...]:
     return tuple(name for name, member in members.items() if _is_marked(member))
 
 
-def _methods(obj: Any, names: Iterable[str], is_class: bool) -> Iterator[Found]:
-    cls = obj if is_class else type(obj)
+def _methods(obj: Any, names: Iterable[str]) -> Iterator[Found]:
+    cls: Any = class_of(obj)
     # A base class that sets itself up is tested as it is. A mixin or an abstract class needs its subclass.
     is_complete = (
         cls.__init__ is not object.__init__ and not inspect.isabstract(cls) and takes_no_arguments(cls)
     )
-    rank = (_OF_CLASS if is_class else _OF_INSTANCE, is_complete, len(cls.__mro__))
+    rank = (_OF_CLASS if cls is obj else _OF_INSTANCE, is_complete, len(cls.__mro__))
     for name in names:
         member = inspect.getattr_static(cls, name)
         record = record_of(
@@ -109,9 +108,10 @@ def _overrider(method: Any, owner: object) -> type | None:
     """Return the subclass that makes an inherited method act differently, by replacing something it uses."""
     classes = inspect.getmro(class_of(owner))
     definers = (n for n, cls in enumerate(classes) if own_code(vars(cls).get(method.__name__)) is method)
-    home = next(definers, 0)
+    if not (home := next(definers, 0)):
+        return None
     members = {name: member for cls in reversed(classes[home:]) for name, member in vars(cls).items()}
-    used = list(_names_in(method)) if home else []
+    used = list(_names_in(method))
     for name in used:  # The list grows while it is read.
         used += [other for other in _names_in(own_code(members.get(name))) if other not in used]
     return next((cls for cls in classes[:home] if not vars(cls).keys().isdisjoint(used)), None)

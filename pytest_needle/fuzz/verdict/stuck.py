@@ -44,7 +44,8 @@ def never_succeeded(tool: ToolUnderTest, log: Log, lines: LineMap) -> Finding:
             _name_to_mock(log.blocked_at, lines),
         )
     if not total:
-        for wait, _ in log.given_up.values():
+        if log.given_up:
+            wait, _ = next(iter(log.given_up.values()))
             return not_exercised(tool, f"no call finished: it {wait.reason}", _MOCK_THE_WAIT)
         return not_exercised(tool, "no valid call could be made up", _values_to_paste(tool, ""))
     refusal = log.commonest_refusal()
