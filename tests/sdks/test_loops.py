@@ -1,4 +1,4 @@
-"""The tool-calling loops in docs/providers.md, run with the real SDKs against a server on loopback."""
+"""The tool-calling loops in docs/calls.md, run with the real SDKs against a server on loopback."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-PAGE = Path(__file__).parents[2] / "docs" / "providers.md"
+PAGE = Path(__file__).parents[2] / "docs" / "calls.md"
 
 
 @pytest.fixture

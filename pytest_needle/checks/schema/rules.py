@@ -1,4 +1,4 @@
-"""The named rules of the `schema` check. docs/checks.md says more of each."""
+"""The named rules of the `schema` check."""
 
 from __future__ import annotations
 

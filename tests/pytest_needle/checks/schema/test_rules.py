@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 
 from needle import Field, Injected, tool
 from needle.inspection import record_of
-from pytest_needle.checks import snapshots
 from pytest_needle.checks.schema import RULES, check_set, check_tool, unusable
 from pytest_needle.discovery.definitions import from_document
 from pytest_needle.model.tool import ToolUnderTest
@@ -381,12 +380,6 @@ def test_any_input_gives_findings_and_what_is_usable_can_be_closed(inner, root):
         assert all(finding.severity == RULES[finding.rule].severity for finding in check_tool(subject))
     if unusable(subject) is None:
         assert isinstance(subject.accepted_schema, dict)
-
-
-@pytest.mark.parametrize(("page", "rules"), [("checks", RULES), ("snapshots", snapshots.RULES)])
-def test_the_docs_list_every_rule(page, rules):
-    text = (Path(__file__).parents[4] / "docs" / f"{page}.md").read_text(encoding="utf-8")
-    assert [rule for rule in rules if f"| `{rule}` |" not in text] == []
 
 
 def test_bounds_that_leave_no_integer_name_the_type():
