@@ -59,10 +59,20 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    if isinstance(table := _own_table(early_config), dict) and "env" in table:
+    table = _own_table(early_config)
+    if isinstance(table, dict) and "env" in table:
         from pytest_needle.pytest_layer.environment import set_early
 
         set_early(early_config, table)
+    options, root = early_config.known_args_namespace, early_config.rootpath
+    has_page = options.needle_html or (isinstance(table, dict) and "html" in table)
+    if has_page or options.needle_record or (root / "__needle__" / "recordings").is_dir():
+        from pytest_needle.pytest_layer.plain_imports import plain_imports
+
+        with plain_imports():
+            from pytest_needle.isolation.guard.readings import listen
+
+        early_config.add_cleanup(listen(root))  # A `conftest.py` may be the first to import the tools.
 
 
 def _own_table(config: pytest.Config) -> object:

@@ -6,6 +6,7 @@ import dis
 from collections.abc import Iterable
 from contextlib import suppress
 
+from pytest_needle.isolation.guard import readings
 from pytest_needle.model.secrets import mask
 from pytest_needle.model.tool import Reply
 from pytest_needle.model.trace import Verbatim
@@ -21,7 +22,7 @@ def verbatim(reply: Reply, seen: Iterable[BaseException], code: UserCode) -> Ver
         raised = type(error).__name__
         if _has_own_words(error, code) and (text := _text(error)):
             raised += f": {text}"
-    return Verbatim(raised, reply.is_error, tuple(foreign))
+    return Verbatim(raised, reply.is_error, tuple(foreign), readings.heard())
 
 
 def _has_own_words(error: BaseException, code: UserCode) -> bool:

@@ -38,16 +38,18 @@ def exhibit_of(
         definition=_definition(tool),
         sources=list(_sources(tool, studio, result.functions if result else ())),
         recorded=mask_data([example.steps for example in recorded]),
+        outside=studio.outside().sources,
     )
     if result is None:
         return exhibit
     if reason := studio.why_not(tool):
         exhibit.no_examples = mask(reason)
+        exhibit.private = [each.rule for each in result.findings if each.calls and each.rule not in _ENDLESS]
         return exhibit
     usable = [each for each in callable_beside(tool, list(studio.options)) if not studio.why_not(each)]
     examples = [calls for calls in result.examples if len(calls) <= _LONGEST_EXAMPLE]
     examples = [calls for calls in examples if all(call.tool in usable for call in calls)][:_MOST_EXAMPLES]
-    shown = [(each, from_json(each.calls, usable)) for each in result.findings if each.rule not in _ENDLESS]
+    shown = [(each, from_json(each.calls, usable)) for each in result.findings]
     tools = dict.fromkeys(
         [tool, *(c.tool for calls in (*examples, *(c for _, c in shown)) for c in calls or ())]
     )
@@ -63,10 +65,11 @@ def _add_calls(
     examples: list[list[Call]],
     shown: list[tuple[Finding, list[Call] | None]],
 ) -> None:
-    reads_outside = False
+    reads_outside = bool(studio.outside().shown_by(player.tools[:1], None))
     for calls in examples:
         take = player.take(calls)
         reads_outside = reads_outside or take.is_private
+        exhibit.outside = studio.outside(take.traces).sources if take.remembered else exhibit.outside
         if take.obstacle:
             exhibit.no_examples = mask(take.obstacle)
         else:
@@ -74,7 +77,8 @@ def _add_calls(
             pairs = zip(inputs, take.shortened(any_order=False), strict=True)
             exhibit.examples.append([given | outcome for given, outcome in pairs])
     for finding, its_calls in shown:
-        if player.take(its_calls).is_private if its_calls else reads_outside:
+        is_replayed = its_calls and finding.rule not in _ENDLESS
+        if player.take(its_calls or []).is_private if is_replayed else reads_outside:
             exhibit.private.append(finding.rule)
 
 

@@ -18,6 +18,16 @@ class FileAccess(NamedTuple):
     """The user's frames, if all was asked for."""
 
 
+class Reading(NamedTuple):
+    """Something from outside the project that a process has taken in, during a call or not."""
+
+    source: str
+    """The real path of a file or a folder, or words for a program or a host."""
+    stack: Stack
+    """All the frames since pytest's or needle's."""
+    is_in_thread: bool
+
+
 class Sql(NamedTuple):
     """A statement that was given to SQLite, whether or not it ran."""
 

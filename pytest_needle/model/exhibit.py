@@ -28,6 +28,8 @@ class Exhibit:
     """Why there are none."""
     private: list[str] = field(default_factory=list)
     """The rules of its findings whose text may quote a file from outside the project."""
+    outside: list[str] = field(default_factory=list)
+    """The files from there that were read on import or in a start-up. The page must not quote them."""
 
     def merged(self, other: Exhibit) -> Exhibit:
         """The result does not depend on which item came first."""
@@ -40,4 +42,5 @@ class Exhibit:
             examples=max(self.examples, other.examples, key=lambda examples: len(repr(examples))),
             no_examples=self.no_examples or other.no_examples,
             private=sorted({*self.private, *other.private}),
+            outside=sorted({*self.outside, *other.outside}),
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from pytest_needle.model.call import Call
-from pytest_needle.model.effects import Attempt, Effect, Stack
+from pytest_needle.model.effects import Attempt, Effect, Reading, Stack
 from pytest_needle.model.questions import Question
 from pytest_needle.model.values import SeenValue
 
@@ -133,6 +133,8 @@ class Verbatim(NamedTuple):
     """The tool marked its result as an error."""
     foreign: tuple[tuple[str, str], ...] = ()
     """The class and text of each exception that Python or a library worded. Their versions differ in it."""
+    readings: tuple[Reading, ...] = ()
+    """What the worker had read by then."""
 
 
 class Details(NamedTuple):

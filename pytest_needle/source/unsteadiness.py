@@ -34,7 +34,7 @@ def source_of(module: ModuleType) -> str:
 
 
 @lru_cache(maxsize=_MOST_FILES)
-def _parsed(source: str) -> ast.Module:
+def parsed(source: str) -> ast.Module:
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(source)
@@ -47,7 +47,7 @@ def unsteady_assignments(module: ModuleType) -> Iterator[tuple[str, ast.expr]]:
     if not _CLOCK_OR_CHANCE.search(source := source_of(module)):
         return
     names: set[str] = set()
-    for statement in _parsed(source).body:
+    for statement in parsed(source).body:
         match statement:
             case (
                 ast.Assign(targets=[ast.Name(id=name)], value=value)
@@ -64,7 +64,7 @@ class Disorder:
 
     def __init__(self, modules: Iterable[ModuleType], sets: Iterable[str]) -> None:
         """`sets` are the names of the variables and attributes that are known to hold one."""
-        self._trees = {vars(module)["__file__"]: _parsed(source_of(module)) for module in modules}
+        self._trees = {vars(module)["__file__"]: parsed(source_of(module)) for module in modules}
         self._names = set(sets)
         self._bindings = [each for tree in self._trees.values() for each in _bindings(tree)]
         known = -1

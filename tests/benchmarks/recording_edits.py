@@ -1,6 +1,6 @@
 """How many small edits of a package do its recordings notice?
 
-    python tests/benchmarks/recording_edits.py TARGET [EDITS]
+    python tests/benchmarks/recording_edits.py TARGET [EDITS [ARGUMENTS FOR THE PACKAGE'S OWN TESTS ...]]
 
 Run it in a project that has recorded the target. It samples edits on the lines that the recorded calls run,
 and puts each into the imported functions, so no file changes. An edit that is not noticed is printed: some of
@@ -10,14 +10,21 @@ those change no behaviour, which only reading them can tell.
 import ast
 import copy
 import gc
+import os
 import random
+import signal
 import sys
 from collections import defaultdict
+from contextlib import contextmanager
 from pathlib import Path
 from types import FunctionType
 
-from pytest_needle.checks.recordings.check import callable_beside
+import pytest
+
+from pytest_needle.checks.recordings.check import callable_beside, change_in
 from pytest_needle.checks.recordings.player import Player
+from pytest_needle.execution.context import SetupError
+from pytest_needle.execution.executor import Unreachable
 from pytest_needle.model.call import from_json
 from pytest_needle.run import Run
 from pytest_needle.settings.environment import set_variables
@@ -25,6 +32,7 @@ from pytest_needle.settings.reading import read_settings
 from pytest_needle.settings.setup_hook import Setup
 from pytest_needle.source.reach import code_objects
 
+SECONDS_FOR_TESTS = 300
 PAIRS = [
     (ast.Lt, ast.LtE),
     (ast.Gt, ast.GtE),
@@ -64,6 +72,8 @@ def nodes_in(node, is_in_body=False):
     """Yield what runs in a call, without docstrings, annotations and logging."""
     if isinstance(node, ast.Expr) and ast.unparse(node).startswith(("'", '"', "log", "print(")):
         return
+    if isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] == "Tool":
+        return  # A low-level MCP server builds its definitions in each call. Snapshots hold those.
     if is_in_body:
         yield node
     is_function = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
@@ -81,44 +91,66 @@ def compiled(tree, file, old=None, new=None):
     return {(code.co_qualname, code.co_firstlineno): code for code in code_objects(module)}
 
 
-def tools_by_line(run):
-    found = defaultdict(dict)
+def examples_by_line(run):
+    """Return the examples that run each line, each with the tools that it calls."""
+    found = defaultdict(list)
     for tool in filter(run.recordings.covers, run.tools):
-        examples = [
-            from_json(each.inputs, callable_beside(tool, run.tools)) for each in run.recordings.examples(tool)
-        ]
-        with Player(run._studio, list({call.tool: 0 for calls in examples for call in calls})) as player:
-            for calls in examples:
-                for file, line, _ in player.take(calls, finds_lines=True).places:
-                    found[file, line][tool] = None
+        for example in run.recordings.examples(tool):
+            calls = from_json(example.inputs, callable_beside(tool, run.tools))
+            tools = list(dict.fromkeys(call.tool for call in calls))
+            with Player(run._studio, tools) as player:
+                for line in {place[:2] for place in player.take(calls, finds_lines=True).places}:
+                    found[line].append((example, tools))
     return found
 
 
-def is_noticed(run, tools, file, codes):
+def is_noticed(run, examples):
+    for example, tools in examples:
+        try:
+            with Player(run._studio, tools) as player:
+                if change_in(example, player):
+                    return True
+        except (SetupError, Unreachable):
+            return True
+    return False
+
+
+def do_tests_fail(tests):
+    """They run in a fork, which has the edit and need not import the framework again."""
+    if pid := os.fork():
+        return os.waitpid(pid, 0)[1] != 0
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    signal.alarm(SECONDS_FOR_TESTS)
+    os._exit(pytest.main(["-x", "--assert=plain", "--tb=no", *tests]))
+
+
+@contextmanager
+def edited(functions, file, codes):
     swapped = []
-    for function in [each for each in gc.get_objects() if type(each) is FunctionType]:
+    for function in functions:
         old = function.__code__
         new = codes.get((old.co_qualname, old.co_firstlineno)) if old.co_filename == file else None
         if new and new.co_freevars == old.co_freevars:
             function.__code__ = new
             swapped.append((function, old))
-    try:
-        return any(run.check_recording(tool).findings for tool in tools)
-    finally:
-        for function, old in swapped:
-            function.__code__ = old
+    yield
+    for function, old in swapped:
+        function.__code__ = old
 
 
-def main(target, most="25"):
+def main(target, most="25", *tests):
     root = Path.cwd()
     settings = read_settings(root, root, {"tools": [target]})
     set_variables(settings.env)
     run = Run(settings, Setup(), root, root, None)
-    reached = tools_by_line(run)
-    recorded = list({tool: 0 for tools in reached.values() for tool in tools})
-    trees = {file: ast.parse(Path(file).read_bytes()) for file in sorted({file for file, _ in reached})}
+    functions = [each for each in gc.get_objects() if type(each) is FunctionType]
+    recorded = list(filter(run.recordings.covers, run.tools))
     if not recorded or any(run.check_recording(tool).findings for tool in recorded):
         sys.exit(f"record {target} first")
+    if tests and do_tests_fail(tests):
+        sys.exit("the package's own tests fail with no edit")
+    reached = examples_by_line(run)
+    trees = {file: ast.parse(Path(file).read_bytes()) for file in sorted({file for file, _ in reached})}
     edits = [
         (file, old, new)
         for file, tree in trees.items()
@@ -126,17 +158,27 @@ def main(target, most="25"):
         if (file, getattr(old, "lineno", 0)) in reached
         for new in list(edits_of(old))
     ]
-    sample = random.Random(0).sample(edits, min(int(most), len(edits)))
-    noticed = 0
+    # Each edit draws its own lot, so the sample hardly changes when the recordings reach other lines.
+    sample = sorted(edits, key=lambda edit: random.Random(described(*edit)).random())[: int(most)]
+    by_recordings = by_tests = 0
     for file, old, new in sample:
-        if is_noticed(run, reached[file, old.lineno], file, compiled(trees[file], file, old, new)):
-            noticed += 1
-        else:
-            before, after = (ast.unparse(node)[:70] for node in (old, new))
-            print(f"  not noticed: {Path(file).name}:{old.lineno}: {before} -> {after}")
+        with edited(functions, file, compiled(trees[file], file, old, new)):
+            is_recorded = is_noticed(run, reached[file, old.lineno])
+            is_tested = bool(tests) and do_tests_fail(tests)
+        by_recordings += is_recorded
+        by_tests += is_tested
+        if not is_recorded:
+            print(f"  not noticed{' but by the tests' if is_tested else ''}: {described(file, old, new)}")
     examples = sum(len(run.recordings.examples(tool)) for tool in recorded)
-    print(f"{target}: {noticed} of {len(sample)} edits noticed, sampled from {len(edits)};", end=" ")
-    print(f"{examples} examples of {len(recorded)} tools, out of {len(run.tools)}", flush=True)
+    print(f"{target}: {by_recordings} of {len(sample)} edits noticed, sampled from {len(edits)};", end=" ")
+    print(f"{examples} examples of {len(recorded)} tools, out of {len(run.tools)}")
+    if tests:
+        print(f"its own tests notice {by_tests}")
+
+
+def described(file, old, new):
+    before, after = (ast.unparse(node)[:70] for node in (old, new))
+    return f"{Path(file).name}:{old.lineno}:{old.col_offset}: {before} -> {after}"
 
 
 if __name__ == "__main__":

@@ -40,6 +40,8 @@ class Change(NamedTuple):
     """The last of them now does something else."""
     sentences: list[str]
     ended_worker: bool = False
+    remembered: str | None = None
+    """Something of this machine's that may explain it, and that the sentences may quote."""
 
 
 class Recordings:
@@ -110,7 +112,9 @@ class Recordings:
                     left_out.append(f"they need {other.name}, and {studio.why_not(other)}")
                 elif path := next(found, None):
                     left_out.append(f"they were recorded without {path}, which this machine has")
-                elif change := change_in(example, player):
+                elif (change := change_in(example, player)) and change.remembered:
+                    left_out.append(f"here they may depend on {change.remembered}, from outside the project")
+                elif change:
                     changes.append(change)
                     if change.ended_worker:  # Each further hang would cost as much.
                         break
@@ -177,7 +181,8 @@ def change_in(example: Example, player: Player) -> Change | None:
     for number, (step, actual) in enumerate(zip(example.steps, seen, strict=False)):
         stored = outcomes.hidden(outcome_of(step))
         if sentences := differences(stored, actual, any_order=example.any_order):
-            return Change(example.inputs[: number + 1], sentences, take.traces[-1].ending.ended_worker)
+            calls = example.inputs[: number + 1]
+            return Change(calls, sentences, take.traces[-1].ending.ended_worker, take.remembered)
     return None
 
 

@@ -16,12 +16,15 @@ from typing import Any, NamedTuple
 
 from pytest_needle.checks.recordings import masks, outcomes
 from pytest_needle.checks.recordings.contents import Example, Step, inputs_of, outcome_of
+from pytest_needle.checks.recordings.outside import Outside
 from pytest_needle.checks.recordings.reads import reads_of, written
 from pytest_needle.execution.context import PreparedTool, RunContext
 from pytest_needle.execution.executor import Executor
 from pytest_needle.execution.stand_ins import Knowledge
 from pytest_needle.execution.stillness import Stillness
+from pytest_needle.isolation.guard import readings
 from pytest_needle.model.call import Call, from_json, to_json
+from pytest_needle.model.effects import Reading
 from pytest_needle.model.options import ToolOptions
 from pytest_needle.model.secrets import mask_data
 from pytest_needle.model.tool import ToolUnderTest
@@ -44,7 +47,9 @@ class Take(NamedTuple):
     """What was read that is not the project's data."""
     absent: list[str]
     is_private: bool
-    """That may lie outside the project."""
+    """That, or what is `remembered`, may lie outside the project."""
+    remembered: str | None
+    """What was read from outside before the calls, and may show in them."""
 
     @property
     def calls(self) -> list[Call]:
@@ -62,6 +67,8 @@ class Take(NamedTuple):
         """Why this cannot be kept."""
         if self.foreign:
             return f"it reads {self.foreign}, which is not the project's data"
+        if self.remembered:
+            return f"it may show {self.remembered}, which is from outside the project and was read earlier"
         if any(trace.ending.cause == "misread" for trace in self.traces):
             return "no made-up reply suits it"
         return next((each["stopped"] for each in self.outcomes if "stopped" in each), None)
@@ -78,6 +85,7 @@ class Studio:
     ) -> None:
         self.options = options
         self._why_not_to_call = why_not_to_call
+        self._outsides: dict[frozenset[Reading], Outside] = {}
         self.stillness = Stillness(context.code)
         self.stillness.prepare()
         # What was recorded must not depend on the seed of the run that checks it.
@@ -95,6 +103,14 @@ class Studio:
     def searching(self, seed: int) -> RunContext:
         """Return a context that has learnt nothing, so that `-k` and xdist do not change what is found."""
         return replace(self.context, seed=seed, knowledge=Knowledge(), _stand_ins={})
+
+    def outside(self, traces: Sequence[Trace] = ()) -> Outside:
+        """Return what this process has read from there, and the worker of these calls."""
+        verbatims = filter(None, (trace.details.verbatim for trace in traces))
+        heard = [*readings.heard(), *(reading for each in verbatims for reading in each.readings)]
+        if (key := frozenset(heard)) not in self._outsides:
+            self._outsides[key] = Outside(heard, self.context.policy.project, self.context.code, self.source)
+        return self._outsides[key]
 
     @cached_property
     def _modules(self) -> list[ModuleType]:
@@ -183,9 +199,12 @@ class Player(ExitStack):
         for file in self._files_left(traces):
             wrote[max(n for n, trace in enumerate(traces) if file["file"] in written(trace))].append(file)
         seen = [outcomes.outcome(*each) for each in zip(traces, wrote, strict=True)]
-        return Take(
-            traces, studio.machine.named(seen, inputs), foreign, studio.machine.named(absent), is_private
-        )
+        seen, absent = studio.machine.named(seen, inputs), studio.machine.named(absent)
+        remembered = None
+        if not is_private:
+            shown = [seen, [mask_data(trace.call.arguments) for trace in traces]]
+            remembered = studio.outside(traces).shown_by([call.tool for call in calls], shown)
+        return Take(traces, seen, foreign, absent, is_private or bool(remembered), remembered)
 
     def _files_left(self, traces: list[Trace]) -> list[dict[str, Any]]:
         project, temporary = self._studio.context.policy.project, tempfile.gettempdir()

@@ -16,7 +16,7 @@ from pytest_needle.model.trace import Trace
 from pytest_needle.source.ownership import UserCode, is_installed
 
 # Libraries read these for themselves: time zones, certificates, media types, their own settings.
-_SYSTEM_DATA = re.compile(
+SYSTEM_DATA = re.compile(
     r"/zoneinfo/|/etc/(?:localtime|timezone|ssl/|pki/|.*mime\.types)|/ssl/cert|/dev/(?:null|u?random)$"
     r"|/[._]netrc$|\.(?:dist|egg)-info(?:/|$)"
 )
@@ -55,7 +55,7 @@ def reads_of(traces: Iterable[Trace], project: Path, code: UserCode) -> Reads:
 
 def _touched(trace: Trace) -> Iterator[tuple[str, bool]]:
     for effect in trace.details.effects:
-        if isinstance(effect, FileAccess) and not _SYSTEM_DATA.search(effect.path):
+        if isinstance(effect, FileAccess) and not SYSTEM_DATA.search(effect.path):
             yield os.path.realpath(effect.path), effect.action in ("read", "list")
         elif isinstance(effect, Sql) and effect.database:
             yield os.path.realpath(effect.database), True

@@ -12,6 +12,7 @@ from pytest_needle import isolation
 from pytest_needle.discovery.adapters.errors import users_traceback
 from pytest_needle.discovery.adapters.protocol import Probe, ProbeFailed
 from pytest_needle.isolation import Attempt, Policy, Worker
+from pytest_needle.isolation.guard import readings
 from pytest_needle.model.runtime import Runtime
 from pytest_needle.model.tool import CannotCall
 
@@ -39,12 +40,14 @@ def ask_worker(policy: Policy, question: Question, seconds: float | None = None)
     @contextmanager
     def start() -> Iterator[Callable[[object], Any]]:
         with ExitStack() as exits:
-            yield lambda _: answer(question, Runtime(exits))
+            yield lambda _: (answer(question, Runtime(exits)), readings.heard())
 
     with Worker(start, policy) as worker:
         (reply,) = worker.run([None], timeout=seconds or SECONDS_TO_START)
     if reply.death is None:
-        return _explained(reply.value, reply.blocked)
+        result, heard = reply.value
+        readings.adopt(heard)
+        return _explained(result, reply.blocked)
     logged = f"\nIts stderr:\n{reply.death.stderr.strip()}" if reply.death.stderr else ""
     return _explained(ProbeFailed(f"It {reply.death.reason}.{logged}"), reply.blocked)
 

@@ -137,9 +137,9 @@ class AuditLayer:
 
     @contextmanager
     def applied(self, aliases: Aliases) -> Iterator[None]:
-        listeners = _listeners()
-        outer = listeners.copy()
-        listeners.update(dict.fromkeys(self.events, self.hear))
+        table = listeners()
+        outer = table.copy()
+        table.update(dict.fromkeys(self.events, self.hear))
         replace(aliases, self._stand_ins)
         # A mock is left in place, and so is an outer layer's stand-in.
         methods = [
@@ -161,8 +161,8 @@ class AuditLayer:
                 setattr(owner, name, staticmethod(function))
             for owner, name in methods:
                 delattr(owner, name)
-            listeners.clear()
-            listeners.update(outer)
+            table.clear()
+            table.update(outer)
 
     def hear(self, event: str, args: tuple[Any, ...]) -> None:
         if this_thread.is_judging:
@@ -318,16 +318,16 @@ _METHODS: dict[tuple[type, str], Function] = {
 
 
 @cache
-def _listeners() -> dict[str, Callable[[str, tuple[Any, ...]], None]]:
+def listeners() -> dict[str, Callable[[str, tuple[Any, ...]], None]]:
     """Return the table that the process's one hook serves. A hook cannot be removed; this is emptied."""
-    listeners: dict[str, Callable[[str, tuple[Any, ...]], None]] = {}
+    table: dict[str, Callable[[str, tuple[Any, ...]], None]] = {}
 
     def hook(event: str, args: tuple[Any, ...]) -> None:
-        if event in listeners:
-            listeners[event](event, args)
+        if event in table:
+            table[event](event, args)
 
     sys.addaudithook(hook)
-    return listeners
+    return table
 
 
 def _kept_by_classes() -> list[tuple[type, str, Function]]:

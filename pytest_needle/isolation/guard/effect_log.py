@@ -10,6 +10,7 @@ from pytest_needle.model.effects import Effect, FileAccess, Stack, Stopped
 
 MOST_EFFECTS = 200
 """For one call. A walk of a large tree must not make its answer large."""
+READ_EVENT = "needle.read"
 _ROOM_FOR_STOPS = 50
 _DEEPEST_STACK = 100
 _OWN_FOLDER = os.path.dirname(__file__)
@@ -28,6 +29,8 @@ class EffectLog:
             self._effects.append(effect)
 
     def accessed(self, access: FileAccess) -> None:
+        if access.action in ("read", "list"):
+            sys.audit(READ_EVENT, access.path)
         if self._effects is None or len(self._effects) >= MOST_EFFECTS:
             return
         frame: FrameType | None = sys._getframe()

@@ -9,10 +9,12 @@ from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 from pytest_needle.checks.rules import NOT_EXERCISED, RULES
+from pytest_needle.isolation.guard import readings
 from pytest_needle.model.exhibit import Excerpt, Exhibit
 from pytest_needle.model.finding import Finding
 from pytest_needle.reporting.causes import Cause, causes_of
 from pytest_needle.reporting.report import Report, ToolRecord
+from pytest_needle.source.quotes import Quotes
 
 Status = Literal["error", "warning", "not exercised", "passed"]
 STATUSES: tuple[Status, ...] = ("error", "warning", "not exercised", "passed")
@@ -25,6 +27,7 @@ _BY_HARM = (
 _CHARACTERS_A_TOKEN = 4
 _MOST_HELPER_LINES = 200
 _WITHHELD = "The details are left out here, since they may quote a file from outside the project."
+_QUOTED = "<from outside the project>"
 
 
 class Parameter(NamedTuple):
@@ -35,23 +38,20 @@ class Parameter(NamedTuple):
 
 
 class ToolView:
-    def __init__(self, record: ToolRecord, number: int, report: Report) -> None:
+    def __init__(self, record: ToolRecord, number: int, report: Report, quotes: Quotes) -> None:
         self.record = record
         self.anchor = f"tool-{number}"
         self.exhibit = record.exhibit or Exhibit()
         held = report.findings_of(record.id)
-        self.findings, self.known = (list(map(self._public, each)) for each in (held.new, held.known))
+        self.findings = [_public(each, quotes, self.exhibit) for each in held.new]
+        self.known = [_public(each, quotes, self.exhibit) for each in held.known]
+        self.definition = _unquoted(self.exhibit.definition, quotes)
+        self.skipped = _unquoted(record.skipped, quotes)
         self.unreached = set(record.unreached)
         # The schema of its results and its annotations are for the client.
         told = {key: self.exhibit.definition.get(key) for key in ("name", "description", "parameters")}
         self.size = len(json.dumps(told, ensure_ascii=False, separators=(",", ":")))
         self.tokens = round(self.size / _CHARACTERS_A_TOKEN)
-
-    def _public(self, finding: Finding) -> Finding:
-        if finding.check != "fuzz" or finding.rule not in self.exhibit.private:
-            return finding
-        rule = RULES[finding.rule]
-        return replace(finding, message=f"{rule.meaning}. {_WITHHELD}", fix=rule.fix, replay=None, effects=())
 
     @property
     def status(self) -> Status:
@@ -71,11 +71,11 @@ class ToolView:
     def words(self) -> str:
         """What the filter searches."""
         rules = (each.rule for each in self.findings)
-        description = str(self.exhibit.definition.get("description", ""))
+        description = str(self.definition.get("description", ""))
         return " ".join([self.record.name, self.record.id, *rules, *description.split()]).lower()
 
     def parameters(self) -> Iterator[Parameter]:
-        schema = self.exhibit.definition.get("parameters")
+        schema = self.definition.get("parameters")
         properties = schema.get("properties") if isinstance(schema, dict) else None
         for name, node in properties.items() if isinstance(properties, dict) else ():
             rest: dict[str, Any] = dict(node) if isinstance(node, dict) else {}
@@ -102,23 +102,60 @@ class ToolView:
 
 class Overview:
     def __init__(self, report: Report) -> None:
-        views = [ToolView(record, number, report) for number, record in enumerate(report.tools)]
+        quotes = _quotes(report)
+        views = [ToolView(record, number, report, quotes) for number, record in enumerate(report.tools)]
+        self.notes = sorted(_unquoted(list(report.notes), quotes))
+        self.errors = sorted({"\n".join(_unquoted(each.split("\n"), quotes)) for each in report.errors})
         self.tools = sorted(views, key=lambda view: STATUSES.index(view.status))
         self.by_id = {view.record.id: view for view in views}
         counts = Counter(view.status for view in views)
         self.counts = {status: counts[status] for status in STATUSES}
-        findings = [*report.findings_of(None).new, *(each for view in views for each in view.findings)]
+        findings = [_public(each, quotes, Exhibit()) for each in report.findings_of(None).new]
+        findings += [each for view in views for each in view.findings]
         causes = causes_of(each for each in findings if each.rule != NOT_EXERCISED.name)
         self.causes = sorted(causes, key=_harm)
         self.idle: dict[tuple[str, str | None], list[ToolView]] = {}
         """The tools that were not exercised, by the reason and the next step."""
         for view in views:
             if view.record.skipped:
-                why = (view.reason.message, view.reason.fix) if view.reason else (view.record.skipped, None)
+                why = (view.reason.message, view.reason.fix) if view.reason else (view.skipped, None)
                 self.idle.setdefault(why, []).append(view)
 
     def tools_of(self, cause: Cause) -> list[ToolView]:
         return [self.by_id[each.tool] for each in cause if each.tool in self.by_id]
+
+
+def _quotes(report: Report) -> Quotes:
+    exhibits = [record.exhibit for record in report.tools if record.exhibit]
+    paths = {path for each in exhibits for path in each.outside} | {each.source for each in readings.heard()}
+    public = [excerpt["text"] for each in exhibits for excerpt in each.sources]
+    return Quotes(paths, " ".join([*public, *(f"{record.id} {record.name}" for record in report.tools)]))
+
+
+def _unquoted(data: Any, quotes: Quotes) -> Any:
+    if not quotes.source_of(data):
+        return data
+    if isinstance(data, dict):
+        return {_unquoted(key, quotes): _unquoted(member, quotes) for key, member in data.items()}
+    return [_unquoted(member, quotes) for member in data] if isinstance(data, list) else _QUOTED
+
+
+def _public(finding: Finding, quotes: Quotes, exhibit: Exhibit) -> Finding:
+    told = [finding.message, finding.fix, finding.path, finding.calls, finding.effects]
+    is_private = finding.check == "fuzz" and finding.rule in exhibit.private
+    if not (is_private or quotes.source_of(told)):
+        return finding
+    rule = RULES.get(finding.rule)
+    return replace(
+        finding,
+        message=f"{rule.meaning}. {_WITHHELD}" if rule else _WITHHELD,
+        fix=rule.fix if rule else None,
+        path=None,
+        replay=None,
+        effects=(),
+        # The search takes arguments from the tool's variables.
+        calls=() if exhibit.outside else finding.calls,
+    )
 
 
 def _harm(cause: Cause) -> tuple[bool, int]:

@@ -1,0 +1,70 @@
+"""Whether calls may show what was read from outside the project before them, as on import."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from pytest_needle.checks.recordings.reads import SYSTEM_DATA
+from pytest_needle.model.effects import Reading
+from pytest_needle.model.tool import ToolUnderTest
+from pytest_needle.model.trace import Line
+from pytest_needle.source.ownership import UserCode
+from pytest_needle.source.quotes import Quotes
+from pytest_needle.source.reach import code_objects, reach
+from pytest_needle.source.taint import Taint
+
+_IMPORTING = "<frozen importlib"
+
+
+class Outside:
+    """The code tells where a value goes, in whatever form. Its words tell where the code does not show it."""
+
+    def __init__(self, readings: Iterable[Reading], project: Path, code: UserCode, source: str) -> None:
+        self._code = code
+        self._seeds: dict[Line, str] = {}
+        self._unplaced: str | None = None
+        """What a thread read for code that is not on its stack. Any tool may have that."""
+        self.sources: list[str] = []
+        in_project = UserCode([project])
+        for what, stack, is_in_thread in readings:
+            if self._is_everyones(what):
+                continue
+            own = [at for at, (file, *_) in enumerate(stack) if code.owns(file) or in_project.owns(file)]
+            if any(file.startswith(_IMPORTING) for file, *_ in stack[max(own, default=0) :]):
+                continue  # A library read it for itself, as it was imported.
+            if own or is_in_thread:
+                self.sources.append(what)
+            if is_in_thread and not own:
+                self._unplaced = what
+            self._seeds |= {stack[at][:2]: what for at in own}
+        self._quotes = Quotes(dict.fromkeys(self.sources), source)
+        self._taints: dict[frozenset[str], Taint] = {}
+
+    def _is_everyones(self, path: str) -> bool:
+        python = [os.path.realpath(each) for each in (sys.executable, *sys.path)]
+        return path in python or self._code.owns(os.path.join(os.sep, path)) or bool(SYSTEM_DATA.search(path))
+
+    def shown_by(self, tools: Sequence[ToolUnderTest], data: Any) -> str | None:
+        """Return something from outside that the tools may use, or that the data quotes."""
+        if not self.sources:
+            return None
+        return self._unplaced or next(filter(None, map(self._used_by, tools)), self._quotes.source_of(data))
+
+    def _used_by(self, tool: ToolUnderTest) -> str | None:
+        bodies = [function.__code__ for function in reach(tool, self._code).functions]
+        files = frozenset(
+            [vars(module)["__file__"] for module in self._code.modules()]
+            + [file for file, _ in self._seeds]
+            + [body.co_filename for body in bodies]
+        )
+        if files not in self._taints:
+            self._taints[files] = Taint(files, self._seeds)
+        for body in bodies:
+            last = max(line or 0 for part in code_objects(body) for *_, line in part.co_lines())
+            if found := self._taints[files].source_in(body.co_filename, range(body.co_firstlineno, last + 1)):
+                return found
+        return None
