@@ -89,7 +89,7 @@ class _Reader:
     def flows(
         self, file: str, body: list[ast.stmt], scopes: tuple[Function, ...], holders: set[Name]
     ) -> Iterator[_Flow]:
-        """`holders` name the function or class that the body is of. They share the taint of any part of it."""
+        """`holders` name the body's function or class, which shares the taint of any part of it."""
         for statement in body:
             nodes = list(_own_nodes(statement))
             definitions = [node for node in nodes if isinstance(node, Function | ast.ClassDef)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,33 +20,30 @@ from pytest_needle.source.taint import Taint
 _IMPORTING = "<frozen importlib"
 
 
+def made_for(readings: Iterable[Reading], is_own: Callable[[str], bool]) -> Iterator[tuple[str, list[Line]]]:
+    """Yield what was read for the user's code, with its lines that asked. Those of a thread are not known."""
+    pythons = [os.path.realpath(each) for each in (sys.executable, *sys.path)]
+    for source, stack, is_in_thread in readings:
+        own = [at for at, (file, *_) in enumerate(stack) if is_own(file)]
+        is_librarys = any(file.startswith(_IMPORTING) for file, *_ in stack[max(own, default=0) :])
+        if (own or is_in_thread) and not (is_librarys or source in pythons or SYSTEM_DATA.search(source)):
+            yield source, [stack[at][:2] for at in own]
+
+
 class Outside:
     """The code tells where a value goes, in whatever form. Its words tell where the code does not show it."""
 
     def __init__(self, readings: Iterable[Reading], project: Path, code: UserCode, source: str) -> None:
         self._code = code
-        self._seeds: dict[Line, str] = {}
-        self._unplaced: str | None = None
-        """What a thread read for code that is not on its stack. Any tool may have that."""
-        self.sources: list[str] = []
         in_project = UserCode([project])
-        for what, stack, is_in_thread in readings:
-            if self._is_everyones(what):
-                continue
-            own = [at for at, (file, *_) in enumerate(stack) if code.owns(file) or in_project.owns(file)]
-            if any(file.startswith(_IMPORTING) for file, *_ in stack[max(own, default=0) :]):
-                continue  # A library read it for itself, as it was imported.
-            if own or is_in_thread:
-                self.sources.append(what)
-            if is_in_thread and not own:
-                self._unplaced = what
-            self._seeds |= {stack[at][:2]: what for at in own}
-        self._quotes = Quotes(dict.fromkeys(self.sources), source)
+        found = made_for(readings, lambda file: code.owns(file) or in_project.owns(file))
+        reads = [(what, lines) for what, lines in found if not (os.path.isabs(what) and code.owns(what))]
+        self.sources = list(dict.fromkeys(what for what, _ in reads))
+        self._seeds = {line: what for what, lines in reads for line in lines}
+        self._unplaced = next((what for what, lines in reads if not lines), None)
+        """Any tool may have that."""
+        self._quotes = Quotes(self.sources, source)
         self._taints: dict[frozenset[str], Taint] = {}
-
-    def _is_everyones(self, path: str) -> bool:
-        python = [os.path.realpath(each) for each in (sys.executable, *sys.path)]
-        return path in python or self._code.owns(os.path.join(os.sep, path)) or bool(SYSTEM_DATA.search(path))
 
     def shown_by(self, tools: Sequence[ToolUnderTest], data: Any) -> str | None:
         """Return something from outside that the tools may use, or that the data quotes."""

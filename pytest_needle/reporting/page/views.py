@@ -8,12 +8,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
+from pytest_needle.checks.recordings.outside import made_for
 from pytest_needle.checks.rules import NOT_EXERCISED, RULES
 from pytest_needle.isolation.guard import readings
 from pytest_needle.model.exhibit import Excerpt, Exhibit
 from pytest_needle.model.finding import Finding
 from pytest_needle.reporting.causes import Cause, causes_of
 from pytest_needle.reporting.report import Report, ToolRecord
+from pytest_needle.source.ownership import Origin, origin_of
 from pytest_needle.source.quotes import Quotes
 
 Status = Literal["error", "warning", "not exercised", "passed"]
@@ -127,7 +129,10 @@ class Overview:
 
 def _quotes(report: Report) -> Quotes:
     exhibits = [record.exhibit for record in report.tools if record.exhibit]
-    paths = {path for each in exhibits for path in each.outside} | {each.source for each in readings.heard()}
+    paths = {path for each in exhibits for path in each.outside}
+    # A module that failed on import has no exhibit.
+    on_import = made_for(readings.heard(), lambda file: origin_of(file) is Origin.CHECKOUT)
+    paths.update(path for path, _ in on_import)
     public = [excerpt["text"] for each in exhibits for excerpt in each.sources]
     return Quotes(paths, " ".join([*public, *(f"{record.id} {record.name}" for record in report.tools)]))
 

@@ -204,6 +204,12 @@ def test_what_a_server_reads_as_it_starts_is_left_out(project, pytester, run_nee
     assert list(project.files()) == ["halve"]
 
 
+def test_an_error_on_import_does_not_quote_the_file_on_the_page(project, pytester, run_needle, elsewhere):
+    project.write(f"int(open({str(elsewhere / 'diary.txt')!r}).read())")
+    assert "marmalade" in record_and_show(run_needle).text
+    assert leaked(project, pytester) == []
+
+
 def test_a_file_that_only_this_machine_has_is_no_change(project, elsewhere):
     project.write('''
         import os, tempfile
