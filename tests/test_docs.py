@@ -38,7 +38,6 @@ def test_examples_run(pytester, page):
     for module in re.findall(r"^<!-- needs: (\S+) -->$", read(page), re.MULTILINE):
         pytest.importorskip(module)
     shutil.copytree(ROOT / "examples", pytester.path / "examples")
-    shutil.copy(ROOT / "README.md", pytester.path)  # A project's files give values to the search.
     program = []
     for language, title, body in BLOCK.findall(read(page)):
         if title:

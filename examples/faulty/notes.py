@@ -6,11 +6,11 @@ from needle import tool
 
 
 @tool
-def delete_note(path: str) -> str:
+def delete_note(note_id: str) -> str:
     """Delete a note.
 
     Args:
-        path: The note's file, such as "a.md".
+        note_id: The note, such as "plans".
     """
-    urlopen(Request(f"https://notes.example.com/notes/{path}", method="DELETE"), timeout=10).close()
+    urlopen(Request(f"https://notes.example.com/notes/{note_id}", method="DELETE"), timeout=10).close()
     return "Deleted."
