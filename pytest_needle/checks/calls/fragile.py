@@ -44,6 +44,8 @@ def check(trace: Trace) -> Iterator[Fault]:
         yield from _on_the_error_path(trace, failure)
     if varied is None or ending.kind == "ok" or failure:
         return
+    if any("rare" in reply for reply in replies):
+        return
     given = [each for each in exchanges(trace.details.effects) if "variant" in each.reply]
     if not given and ending.cause != "hang":  # It failed before it got so far.
         return
@@ -55,8 +57,6 @@ def check(trace: Trace) -> Iterator[Fault]:
     if ending.cause == "hang" or (error and error.name == GoingInCircles.__name__):
         harm, fix = "the call never ends", _OF_A_LOOP
     elif has_no_content and (error or _UNPARSED in ending.text):
-        if varied["to"].startswith("GET"):  # Few services answer a read so.
-            return
         harm = f"the change is made, but it fails with {error.text if error else ending.text}"
         fix = _OF_NO_CONTENT
     elif error and not _is_plainly_required(error, varied):

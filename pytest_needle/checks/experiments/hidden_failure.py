@@ -39,7 +39,7 @@ _MOST_ENDPOINTS = 3
 _EXIT = 2
 _COMPLAINT = "fatal: it went wrong\n"
 _BROKEN: Reply = {"status": 500, "exit": _EXIT, "lasting": True}
-_FAILURES: Sequence[Reply] = ({"status": 500}, {"status": 429}, {"status": 401}, {"failure": "refused"})
+_FAILURES: Sequence[Reply] = ({"status": 429}, {"status": 500}, {"status": 401}, {"failure": "refused"})
 _EMPTY_REPLIES: Sequence[Reply] = ({"lengths": {"*": 0}}, {"json": {}}, {"json": []}, {"status": 404})
 _TROUBLE = re.compile(
     r"err|fail|unable|unavailable|unreachable|unhealthy|unknown|unexpected|unsuccessful"

@@ -15,8 +15,9 @@ What is left out is made up. These keys edit a made-up body, at paths such as `i
     size        the least number of characters in a text
     padding     the length of a further field, which no code reads, in each record of a list
 
-`variant` says how a reply differs from the ordinary one. `mock` marks what the user's own mock answered,
-which is asked again. `{"made_up": [NAME]}` sets variables.
+`variant` says how a reply differs from the ordinary one, and `rare` that it is given only to reach more code:
+the real service may never answer so. `mock` marks what the user's own mock answered, which is asked again.
+`{"made_up": [NAME]}` sets variables.
 """
 
 from __future__ import annotations
@@ -78,6 +79,8 @@ def body_of(reply: Reply) -> bytes:
 def merged(first: Reply, second: Reply) -> Reply:
     """Return a reply with the edits of both. The second wins."""
     both = first | second
+    if not (first and second):
+        return both
     for key in first.keys() & second.keys() & set(EDITS):
         if isinstance(first[key], dict):
             both[key] = first[key] | second[key]
@@ -115,6 +118,8 @@ class Script:
 
     def take(self, to: str, spelt: str, mark: str) -> Reply:
         """`to` is the request's pattern, `spelt` the same without wildcards, and `mark` a digest of it."""
+        if not self.left:
+            return {}
         fitting = [reply for reply in self.left if reply["to"] == to]
         fitting = fitting or [reply for reply in self.left if _fits(reply, spelt)]
         if not fitting:

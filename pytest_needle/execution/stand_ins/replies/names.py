@@ -54,15 +54,12 @@ _UNHAPPY = re.compile(
     r"|pending|running|queue|progress|processing|waiting|starting|unknown|unspecified|zero|^(false|none|null|no|n/a|-1|)$",
     re.IGNORECASE,
 )
-# Code reads these with `get` from habit. A service gives them with every record of the kind.
-_ALWAYS_GIVEN = re.compile(r"id|uuid|key|lat|latitude|lon|lng|longitude")
-# Objects that only group a record's own fields. They may be empty or left out, but stand for nothing null.
-_GROUPS = re.compile(r"meta|tags|labels|properties|attributes|fields|headers|links")
 _FIRST_MOMENT = datetime(2024, 1, 1, tzinfo=UTC)
 _MINUTES_IN_YEAR = 365 * 24 * 60
 _SPREAD = 0x9E3779B97F4A7C15F39CC0605CEDC835
 
 
+@lru_cache(maxsize=4096)
 def snake_case(name: str) -> str:
     return re.sub(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])", "_", name).strip("_").lower()
 
@@ -78,14 +75,6 @@ def is_unhappy(constant: object) -> bool:
     if isinstance(constant, int) and 400 <= constant < 600:
         return True
     return _UNHAPPY.search(str(constant)) is not None
-
-
-def is_always_given(name: str) -> bool:
-    return _ALWAYS_GIVEN.fullmatch(snake_case(name)) is not None
-
-
-def is_group(name: str) -> bool:
-    return _GROUPS.fullmatch(snake_case(name)) is not None
 
 
 def moment(chance: int) -> datetime:

@@ -8,10 +8,8 @@ from itertools import islice
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from pytest_needle.execution.stand_ins.replies.forms import Reply, is_failure
+from pytest_needle.execution.stand_ins.replies.gaps import is_gap_in_series, is_often_missing
 from pytest_needle.execution.stand_ins.replies.knowledge import (
-    DECLARED,
-    NUMERIC,
-    USED,
     Endpoint,
     Exchange,
     Knowledge,
@@ -26,7 +24,6 @@ from pytest_needle.execution.stand_ins.replies.making import (
     usual_constant,
     with_lengths,
 )
-from pytest_needle.execution.stand_ins.replies.names import is_always_given, is_group
 
 Tag: TypeAlias = Literal[
     "empty",
@@ -122,7 +119,9 @@ def _ordinary(exchange: Exchange, endpoint: Endpoint | None) -> Iterator[Edit]:
     if exchange.is_program:
         yield "no-content", "prints nothing", {"text": ""}
     elif _may_have_no_content(exchange, endpoint):
-        yield "no-content", "answers 204 with no body", {"status": 204, "text": ""}
+        edit: Edit = ("no-content", "answers 204 with no body", {"status": 204, "text": ""})
+        # Most services answer a read or a patch with what they hold.
+        yield _rare(edit) if exchange.key.to.startswith(("GET", "PATCH")) else edit
     if reply.get("mock"):
         if with_lengths(reply.get("json"), 0) != reply.get("json"):
             yield "empty", "answers with empty lists", {"lengths": {"*": 0}}
@@ -167,45 +166,56 @@ def edits_of(endpoint: Endpoint) -> Iterator[Edit]:
     flags = {path: True for role, path in paging if role == "more"}
     if cursors or flags:
         yield "next-page", "has a further page", {"including": cursors, "with": flags}
+    # A record of the type "note" has its `note`.
+    types = {constant for shape, _ in places for constant in shape.constants if isinstance(constant, str)}
     for shape, place in places:
         if place.path:
-            yield from _field_edits(shape, place)
+            may_be_missing = is_often_missing(shape, place) and place.name not in types
+            yield from _field_edits(shape, place, may_be_missing=may_be_missing)
 
 
-def _field_edits(shape: Shape, place: Place) -> Iterator[Edit]:
+def _field_edits(shape: Shape, place: Place, *, may_be_missing: bool) -> Iterator[Edit]:
     path, role, kind = place.path, role_at(shape, place), kind_at(shape, place)
 
     def set_to(tag: Tag, value: Any, words: str) -> Edit:
         return tag, f"answers with {path} {words}", {"with": {path: value}}
 
     if role == "trouble":
-        yield "error-body", f"answers with {path}", {"including": [path]}
+        yield _rare(("error-body", f"answers with {path}", {"including": [path]}))
         return
     if role == "cursor":
         yield set_to("last-page", None, "null")
         if kind == "string":
             yield set_to("last-page", "", "empty")
         return
-    # Once the code is seen to depend on such a field, a reply without it could only raise a false alarm.
-    is_vital = shape.certainty >= USED and not place.is_item and is_always_given(place.name)
-    if shape.is_optional and not is_vital:
-        yield "absent", f"answers without {path}", {"without": [path]}
-    is_measurement = place.is_item and kind in NUMERIC and 0 < shape.certainty < DECLARED  # Series have gaps.
-    is_main_list = kind == "list" and not place.owner  # A service leaves it empty or out, but seldom null.
-    is_never_null = is_vital or is_main_list or (kind == "object" and is_group(place.name))
-    if (shape.is_nullable and not is_never_null) or is_measurement:
+    if shape.is_optional:
+        absent: Edit = ("absent", f"answers without {path}", {"without": [path]})
+        # A generated client reads even a required field with `get`, and then validates it.
+        yield absent if may_be_missing and shape.is_nullable else _rare(absent)
+    if (shape.is_nullable and may_be_missing) or is_gap_in_series(shape, place):
         yield set_to("null", None, "null")
+    elif shape.is_nullable and not shape.is_optional:
+        yield _rare(set_to("null", None, "null"))
     if kind == "boolean" and role != "more":
         yield set_to("constant", role == "zero", "true" if role == "zero" else "false")
     usual = usual_constant(shape)
-    others = [constant for constant in shape.constants[:_MOST_CONSTANTS] if constant != usual]
+    for constant in shape.constants[:_MOST_CONSTANTS]:
+        if constant != usual:
+            yield set_to("constant", constant, f"= {constant!r}")
+    invented: list[Any] = []
     if usual is not None and not shape.is_closed:
-        others.append(_OTHER_TEXT if isinstance(usual, str) else _OTHER_NUMBER)
+        invented.append(_OTHER_TEXT if isinstance(usual, str) else _OTHER_NUMBER)
     for threshold in shape.thresholds[:_MOST_CONSTANTS]:
         step = 1 if isinstance(threshold, int) else _SMALL_STEP
-        others += [each for each in (threshold + step, threshold - step) if each >= min(threshold, 0)]
-    for constant in dict.fromkeys(others):
-        yield set_to("constant", constant, f"= {constant!r}")
+        invented += [each for each in (threshold + step, threshold - step) if each >= min(threshold, 0)]
+    for value in dict.fromkeys(invented):
+        if value not in shape.constants:
+            yield _rare(set_to("constant", value, f"= {value!r}"))
+
+
+def _rare(edit: Edit) -> Edit:
+    tag, label, reply = edit
+    return tag, label, reply | {"rare": True}
 
 
 def _places(shape: Shape, place: Place) -> Iterator[tuple[Shape, Place]]:

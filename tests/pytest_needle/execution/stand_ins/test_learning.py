@@ -403,18 +403,20 @@ def test_a_fault_that_no_reply_avoids_is_told_from_a_reply_not_found(bench):
     assert len(tools.stand_ins.knowledge.unavoidable) == 1
 
 
-def test_fields_that_services_always_give_are_not_taken_away(bench):
+def test_what_services_always_give_is_taken_away_only_to_reach_more_code(bench):
     source = """
         def tool():
             place = get()
             names = place.get("properties", {}).get("name"), place.get("owner", {}).get("name")
             return names, place.get("latitude") - 1, place.get("height") - 1, place.get("id") or "new"
     """
-    labels = bench(PRELUDE + textwrap.dedent(source)).variants("tool").keys()
-    tried = ("with owner null", "with height null", "without height", "without properties", "without id")
-    assert labels >= {f"answers {each}" for each in tried}
-    spared = ("with properties null", "with latitude null", "without latitude")
-    assert labels.isdisjoint(f"answers {each}" for each in spared)
+    variants = bench(PRELUDE + textwrap.dedent(source)).variants("tool")
+    ordinary = {label for label, replies in variants.items() if "rare" not in replies[0]}
+    assert ordinary >= {"answers with owner null", "answers with height null", "answers without height"}
+    assert variants.keys() - ordinary >= {
+        f"answers without {each}" for each in ("properties", "id", "latitude")
+    }
+    assert variants.keys().isdisjoint({"answers with properties null", "answers with latitude null"})
 
 
 def test_a_call_that_spells_out_one_reply_learns_the_others(bench):

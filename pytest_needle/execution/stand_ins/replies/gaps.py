@@ -1,0 +1,46 @@
+"""Which fields a real service leaves out or gives as null.
+
+Code reads most fields with `get` from habit, so that it does so says little. A field's name says more.
+"""
+
+from __future__ import annotations
+
+import re
+
+from pytest_needle.execution.stand_ins.replies.knowledge import DECLARED, NUMERIC, Shape
+from pytest_needle.execution.stand_ins.replies.making import Place, kind_at
+from pytest_needle.execution.stand_ins.replies.names import snake_case
+
+# The parts that a reply or a record is built from. Any other object is a thing that a record may lack.
+_STRUCTURE = re.compile(
+    r"(\w+_)?(data|results?|response|payload|body|value|content|output|record|item|node|source|message"
+    r"|meta|metadata|info|details?|tags|labels|properties|attributes|fields|headers|links|urls|ids|spec"
+    r"|config|settings|options|params|parameters|permissions|status|state|type|stats|statistics|metrics"
+    r"|counts?|totals?|summary|usage|pagination|paging|page|pages|query|search|hits|feed|list|snippet"
+    r"|geometry|coord|coordinates|position|units|main|sys|current|daily|hourly|forecast|condition"
+    r"|commit|head|base|repo|repository|project|namespace|name|title|text|id|start|end|from|to|quote)"
+)
+# What a person may leave blank, what may not have happened yet, and what may not have been measured.
+_BLANK = re.compile(
+    r"(\w+_)?(description|desc|body|abstract|bio|biography|about|comment|caption|subtitle|overview|excerpt"
+    r"|notes?|memo|remarks?|synopsis|tagline|nickname|email|phone|company|website|homepage|language|license"
+    r"|authors?|assignees?|venue|doi|genres|thumbnail|image|photo|avatar|reason|conclusion"
+    r"|due|deadline|price|rating|cap|supply|volume|year|age|height|weight|elevation|gusts?"
+    r"|temperature|temp|celsius|humidity|rain|rainfall|precipitation)(_(text|html|url|usd|mm|cm|kg|c|f))?"
+    r"|(closed|merged|completed|finished|resolved|ended|end|due|expires|expiry|release)_(at|on|date|time)"
+    r"|last_(login|seen|run|used|active)\w*|(\w+_)?(change|average|avg)(_\w+)?"
+)
+_NO_SERIES = re.compile(r"(\w+_)?(coord\w*|bbox|embeddings?|vectors?|ids|kids|time|timestamps?|value|)")
+
+
+def is_gap_in_series(shape: Shape, place: Place) -> bool:
+    is_number = kind_at(shape, place) in NUMERIC and 0 < shape.certainty < DECLARED
+    return is_number and place.path.endswith("[]") and not _NO_SERIES.fullmatch(snake_case(place.name))
+
+
+def is_often_missing(shape: Shape, place: Place) -> bool:
+    name = snake_case(place.name)
+    if kind_at(shape, place) != "object":
+        return _BLANK.fullmatch(name) is not None
+    is_table = shape.item is not None or any(key.startswith("{") for key in shape.fields)
+    return not is_table and not _STRUCTURE.fullmatch(name)
