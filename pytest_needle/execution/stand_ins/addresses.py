@@ -30,6 +30,8 @@ class Vocabulary:
     def __init__(self, files: Iterable[str]) -> None:
         self.literals: set[str] = set()
         self._words: set[str] = set()
+        # By id, since a code object is slow to hash. It is kept, so that its id stays its own.
+        self._words_of_code: dict[int, tuple[CodeType, frozenset[str]]] = {}
         for file in files:
             literals, words = _read(file)
             self.literals |= literals
@@ -39,11 +41,19 @@ class Vocabulary:
         parts: list[str] = []
         for part in url.path.split("/")[1:]:
             is_fixed = not part or part in self._words or _VERSION.fullmatch(part)
-            if is_fixed or any(part in _path_words(code) for code in callers):
+            if is_fixed or self._is_in_a_path(part, callers):
                 parts.append(part)
             elif parts[-1:] != ["*"]:
                 parts.append("*")
         return f"{method} {host_of(url)}/{'/'.join(parts)}"
+
+    def _is_in_a_path(self, part: str, callers: Sequence[CodeType]) -> bool:
+        for code in callers if _WORD.fullmatch(part) else ():
+            if id(code) not in self._words_of_code:
+                self._words_of_code[id(code)] = (code, _path_words(code))
+            if part in self._words_of_code[id(code)][1]:
+                return True
+        return False
 
     def command(self, words: Sequence[str]) -> str:
         program = os.path.basename(words[0]) if words else ""
@@ -62,7 +72,6 @@ def _read(file: str) -> tuple[frozenset[str], frozenset[str]]:
     return literals, frozenset(words)
 
 
-@cache
 def _path_words(code: CodeType) -> frozenset[str]:
     """Return the parts of the paths in an SDK's function."""
     paths = (text for text in code.co_consts if isinstance(text, str) and "/" in text and " " not in text)
@@ -85,7 +94,7 @@ def values_sent(url: SplitResult, to: str, body: bytes) -> dict[str, Any]:
             sent[f"/{number}"] = sent["id"] = unquote(part)
     if not to.endswith("*"):
         sent.pop("id", None)
-    for name, value in parse_qsl(url.query):
+    for name, value in parse_qsl(url.query) if url.query else ():
         sent[name] = value
         if "," in value:
             sent |= {f"{name}/{number}": part for number, part in enumerate(value.split(",")[:_MOST_SENT])}

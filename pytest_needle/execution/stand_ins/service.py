@@ -8,10 +8,10 @@ import os
 import re
 import sys
 import threading
-from collections import Counter
 from collections.abc import Callable, Sequence, Sized
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache, lru_cache
 from http import HTTPStatus
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
@@ -36,6 +36,7 @@ from pytest_needle.execution.stand_ins.replies.knowledge import (
     Endpoint,
     Exchange,
     Key,
+    Kind,
     Knowledge,
     Shape,
 )
@@ -48,6 +49,7 @@ from pytest_needle.source.ownership import UserCode
 Headers = tuple[tuple[str, str], ...]
 
 _CONTENT_TYPES = {"xml": "application/xml", "html": "text/html", "csv": "text/csv"}
+_OK = HTTPStatus.OK.value
 _BODILESS = (HTTPStatus.NO_CONTENT, HTTPStatus.NOT_MODIFIED)
 _RETRIED = (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE)
 # A loop that retries for ever must be stopped as a hang, and not run out of memory first.
@@ -97,7 +99,7 @@ class Call:
     """How many new lines it had run when it first sent something."""
     exchanges: list[Exchange] = field(default_factory=list)
     first_sent: dict[Key, dict[str, Any]] = field(default_factory=dict)
-    repeats: Counter[tuple[Key, str]] = field(default_factory=Counter)
+    repeats: dict[tuple[Key, str], int] = field(default_factory=dict)
     lasting: dict[str, Reply] = field(default_factory=dict)
     marks: list[tuple[int, str]] = field(default_factory=list)
     """The thread and the digest of each exchange."""
@@ -116,6 +118,7 @@ class Service:
     ) -> None:
         self._knowledge = knowledge
         self._code = code
+        self._owns = cache(code.owns)
         self._vocabulary = vocabulary
         self._seed = seed
         self.hosts = [host_and_port(name) for name in policy.allowed("host")]
@@ -136,6 +139,8 @@ class Service:
         return self.current
 
     def is_real_host(self, host: str, port: int | None) -> bool:
+        if not self.hosts:
+            return False
         name = host.strip("[]").lower().rstrip(".")
         return any(name == allowed and only in (None, port) for allowed, only in self.hosts)
 
@@ -156,19 +161,18 @@ class Service:
         return self._turn("", line, self._vocabulary.command(words), line, self._origin()[0])
 
     def _turn(self, method: str, url: str, to: str, spelt: str, stack: Stack) -> Turn:
-        lines = sorted({(os.path.basename(file), line) for file, line, _ in stack})
         mark = f"{crc32(url.encode(errors='replace')):08x}"
         listed = self.call.script.take(to, spelt, mark)
         is_on_loop = asyncio._get_running_loop() is not None
-        return Turn(method, url, to, crc32(repr(lines).encode()), stack, mark, listed, is_on_loop)
+        return Turn(method, url, to, _site(stack), stack, mark, listed, is_on_loop)
 
     def _origin(self) -> tuple[Stack, list[CodeType]]:
         """Return the user's frames, and the code of the libraries that they called."""
-        stack, callers = [], []
+        stack, callers, owns = [], [], self._owns
         frame: FrameType | None = sys._getframe(2)
         while frame:
             code = frame.f_code
-            if self._code.owns(code.co_filename):
+            if owns(code.co_filename):
                 stack.append((code.co_filename, frame.f_lineno, code.co_name))
             elif not stack:
                 callers.append(code)
@@ -191,7 +195,8 @@ class Service:
             return Answer(reply["failure"], 0, [], b"")
         content = body_of(reply)
         given = {"content-type": "application/json" if "json" in reply else "text/plain; charset=utf-8"}
-        given |= {name.lower(): str(value) for name, value in reply.get("headers", {}).items()}
+        for name, value in reply.get("headers", {}).items():
+            given[name.lower()] = str(value)
         given["content-length"] = str(len(content))
         return Answer("", reply["status"], list(given.items()), b"" if turn.method == "HEAD" else content)
 
@@ -232,8 +237,9 @@ class Service:
 
     def _log(self, turn: Turn, exchange: Exchange) -> bool:
         call = self.call
-        if "variant" in turn.listed:
-            exchange.reply["variant"] = turn.listed["variant"]
+        for note in ("variant", "rare"):
+            if note in turn.listed:
+                exchange.reply[note] = turn.listed[note]
         if turn.listed.get("lasting"):
             exchange.reply["lasting"] = True
             call.lasting[turn.to] = exchange.reply
@@ -247,10 +253,10 @@ class Service:
         listed = turn.listed
         if has_body(listed):
             given: Reply = {name: listed[name] for name in ("headers", "json", "text") if name in listed}
-            return {"to": turn.to, "status": listed.get("status", HTTPStatus.OK.value), **given}
-        endpoint = self._endpoint(turn, key, Shape("json"))
+            return {"to": turn.to, "status": listed.get("status", _OK), **given}
+        endpoint = self._endpoint(turn, key, "json")
         edits = merged(endpoint.habit, listed)
-        status = edits.get("status") or next(iter(endpoint.statuses), HTTPStatus.OK.value)
+        status = edits.get("status") or next(iter(endpoint.statuses), _OK)
         reply: Reply = {"to": turn.to, "status": status}
         extra = dict(endpoint.headers)
         if status in _RETRIED:
@@ -276,32 +282,31 @@ class Service:
             reply["headers"] = extra
         return reply | content
 
-    def _endpoint(self, turn: Turn, key: Key, blank: Shape) -> Endpoint:
+    def _endpoint(self, turn: Turn, key: Key, kind: Kind) -> Endpoint:
         endpoints = self._knowledge.endpoints
         if key in endpoints:
             return endpoints[key]
         if self.study:
-            endpoint = endpoints[key] = self.study.endpoints[key] = Endpoint(blank)
+            endpoint = endpoints[key] = self.study.endpoints[key] = Endpoint(Shape(kind))
             if turn.method:
                 read_envelope(endpoint, turn.method, turn.stack, self._code)
             if key.is_error:
                 _set_apart(endpoint, self._knowledge.endpoint_like(key._replace(is_error=False)))
             return endpoint
-        return self._knowledge.endpoint_like(key) or Endpoint(blank)
+        return self._knowledge.endpoint_like(key) or Endpoint(Shape(kind))
 
     def _body(
         self, turn: Turn, key: Key, endpoint: Endpoint, edits: Reply, sent: dict[str, Any], path: str
     ) -> Reply:
         call = self.call
-        call.repeats[key, path] += 1
-        is_judged = not self.study and self._knowledge.knows(key)
-        if call.repeats.total() > _MOST_REQUESTS or (
-            call.repeats[key, path] > 2 * _MOST_PAGES and not is_judged
-        ):
+        repeats = call.repeats[key, path] = call.repeats.get((key, path), 0) + 1
+        is_lost = repeats > 2 * _MOST_PAGES and (self.study or not self._knowledge.knows(key))
+        if is_lost or sum(call.repeats.values()) > _MOST_REQUESTS:
             raise GoingInCircles(f"it asked for {turn.to} again and again")
+        first = call.first_sent.setdefault(key, sent)
         is_past_end = (
-            addresses.is_later_page(call.first_sent.setdefault(key, sent), sent)
-            or call.repeats[key, path] > _MOST_PAGES
+            (first is not sent and addresses.is_later_page(first, sent))
+            or repeats > _MOST_PAGES
             or len(turn.stack) - len(set(turn.stack)) >= _MOST_RECURSIONS
         )
         identity = f"{self._seed} {turn.method} {turn.url.partition('#')[0]} {sent}"
@@ -325,7 +330,7 @@ class Service:
             if reply["exit"] and not given:
                 reply |= {"text": "", "stderr": f"{turn.to}: failed\n"}
         else:
-            endpoint = self._endpoint(turn, key, Shape("string"))
+            endpoint = self._endpoint(turn, key, "string")
             sent = {f"/{number}": word for number, word in enumerate(command)}
             reply |= {"exit": 0, **self._body(turn, key, endpoint, merged(endpoint.habit, listed), sent, "")}
             if reply.get("text"):
@@ -347,6 +352,8 @@ class Service:
 
     def replies_given(self) -> list[Reply]:
         call = self.call
+        if len(call.exchanges) == 1:
+            return [call.exchanges[0].reply]
         replies: list[Reply] = []
         is_threaded = len({thread for thread, _ in call.marks}) > 1
         for (_, reply, _, _), (_, mark) in zip(call.exchanges, call.marks, strict=False):
@@ -356,6 +363,12 @@ class Service:
             elif reply not in replies:
                 replies.append(reply)
         return replies
+
+
+@lru_cache(maxsize=1024)
+def _site(stack: Stack) -> int:
+    lines = sorted({(os.path.basename(file), line) for file, line, _ in stack})
+    return crc32(repr(lines).encode())
 
 
 def _set_apart(error: Endpoint, ordinary: Endpoint | None) -> None:

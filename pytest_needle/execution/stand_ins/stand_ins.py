@@ -33,7 +33,7 @@ class StandIns:
         self._modules = code.modules()
         self._vocabulary = Vocabulary(module.__file__ or "" for module in self._modules)
         self._credentials = Credentials(self._modules, code)
-        clients.preload()
+        self._missing_modules = clients.preload()
         self._service = Service(self.knowledge, code, self._vocabulary, policy, seed)
 
     def study(self, replies: Replies, report: Report, run: Run) -> bool:
@@ -58,7 +58,7 @@ class StandIns:
         """In the worker only: this cannot be undone. `new_lines` grows as a call runs new lines."""
         self._service.effects, self._service.new_lines = effects, new_lines
         self._patcher = Patcher(self._modules)
-        clients.connect(self._patcher, self._service)
+        clients.connect(self._patcher, self._service, self._missing_modules)
         self._credentials.watch(self._patcher)
         self._credentials.make_up(self.knowledge.made_up)
 
@@ -94,7 +94,7 @@ class StandIns:
         if succeeded and not (service.current or service.study or credentials.made_up):
             credentials.unset.clear()
             return None
-        exceptions = _with_causes(exceptions)
+        exceptions = _with_causes(exceptions) if exceptions else []
         unset: tuple[str, ...] = ()
         if not succeeded:
             for exception in exceptions:
@@ -118,10 +118,9 @@ class StandIns:
             if has_body(reply) and not (is_spelt_out or reply.get("mock") or (is_program and reply["exit"]))
         ]
         met: set[Key | Failing | str] = set(unset)
-        if keys:
+        if keys and (exceptions or not succeeded):
             # Most code can do with any error's body, so that is studied only if something is raised.
-            successes = [key for key in keys if not key.is_error]
-            met.update(key for key in successes if not succeeded or not self.knowledge.knows(key))
+            met.update(key for key in keys if not (succeeded or key.is_error))
             met.update(self._failings(each for each in exceptions if not passes_on(each, replies)))
         # A call that spells out some replies, as a stored one does, may have others yet to be learnt.
         made = (key for key, _ in service.call.repeats if not key.is_error)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import sys
+from functools import cache
 from typing import Any
 
 from pytest_needle.execution.stand_ins.patching import Function, Patcher
@@ -32,6 +34,8 @@ def connect(patcher: Patcher, service: Service) -> None:
     patcher.wrap("asyncio.base_events:BaseEventLoop.call_at", noting_deadlines)
     if not service.hosts:
         patcher.when_loaded("ssl", _skip_certificates)
+        for library in ("httpx", "httpx2"):
+            patcher.wrap(f"{library}._transports.default:create_ssl_context", _sharing_context)
         for target in _PROXY_LOOKUPS:
             patcher.wrap(target, lambda _: lambda *_, **__: {})
         patcher.wrap("requests.sessions:get_netrc_auth", lambda _: lambda *_, **__: None)
@@ -48,3 +52,19 @@ def _skip_certificates(ssl: Any) -> None:
 
     ssl.SSLContext.load_verify_locations = load_verify_locations
     ssl.SSLContext.set_default_verify_paths = lambda _: None
+
+
+@cache
+def unused_context() -> Any:
+    """Each context is slow to make, and the first in a process takes longer than a fork."""
+    ssl = sys.modules["ssl"]
+    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+def _sharing_context(real: Function) -> Function:
+    def create_ssl_context(**options: Any) -> Any:
+        if isinstance(options.get("verify"), bool) and not options.get("cert") and "ssl" in sys.modules:
+            return unused_context()
+        return real(**options)
+
+    return create_ssl_context

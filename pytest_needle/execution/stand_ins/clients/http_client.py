@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import io
 import os
+import re
 import socket
 import sys
 import threading
 from functools import cache, partial
+from http.client import responses
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -24,6 +26,8 @@ _CONNECTIONS = {
     "httplib2:HTTPSConnectionWithTimeout": "https",
 }
 _DEFAULT_PORTS = {"http": 80, "https": 443}
+# What urllib3 and `http.client` would send as it stands.
+_PLAIN_URL = re.compile(r"https?://([a-z\d.-]+(?::(?!80/|443/)\d+)?)/(?!/)[\w/?&=%+,:.~-]*", re.ASCII)
 
 
 class _Above(threading.local):
@@ -44,6 +48,7 @@ def connect(patcher: Patcher, service: Service) -> None:
     patcher.wrap("urllib.request:AbstractHTTPHandler.do_open", partial(_noting_fragment, "full_url"))
     patcher.wrap("urllib3.poolmanager:PoolManager.urlopen", partial(_noting_fragment, ""))
     patcher.wrap("httplib2:Http.request", partial(_noting_fragment, ""))
+    patcher.wrap("requests.adapters:HTTPAdapter.send", partial(_sending_directly, service))
     patcher.wrap("responses:RequestsMock._on_request", partial(_relaying, service))
 
 
@@ -146,6 +151,58 @@ def _default_timeout() -> float | None:
 @cache
 def _always_ready() -> int:
     return os.open(os.devnull, os.O_RDONLY)
+
+
+def _sending_directly(service: Service, real: Function) -> Function:
+    """Answer a plain request of `requests` above urllib3, where half of its time would go."""
+    if getattr(real, "__module__", "") != "requests.adapters" or service.hosts:
+        return real
+
+    def send(adapter: Any, request: Any, *args: Any, **options: Any) -> Any:
+        url = _PLAIN_URL.fullmatch(request.url)
+        if args or _above.turn or not url or not _is_plain(adapter, request, options):
+            return real(adapter, request, *args, **options)
+        turn = service.request_turn(request.method, request.url)
+        if "failure" in turn.listed or "headers" in turn.listed:
+            _above.turn = turn
+            try:
+                return real(adapter, request, **options)
+            finally:
+                _above.turn = None
+        headers = (("Host", url[1]), *request.headers.items())
+        has_timeout = options.get("timeout") is not None
+        answer = service.answer(turn, headers, request.body or b"", has_timeout=has_timeout, is_blocking=True)
+        raw = sys.modules["urllib3"].HTTPResponse(
+            io.BytesIO(answer.body),
+            answer.headers,
+            answer.status,
+            reason=responses.get(answer.status, ""),
+            preload_content=False,
+            decode_content=False,
+            request_method=request.method,
+        )
+        return adapter.build_response(request, raw)
+
+    return send
+
+
+def _is_plain(adapter: Any, request: Any, options: dict[str, Any]) -> bool:
+    """Whether the layers below would neither retry, refuse nor mock it."""
+    pool = sys.modules["urllib3"].HTTPSConnectionPool
+    timeout, verify = options.get("timeout"), options.get("verify") or False
+    return (
+        type(adapter).__module__ == "requests.adapters"
+        and adapter.max_retries.total == 0
+        and not adapter.max_retries.status_forcelist
+        and getattr(pool.urlopen, "__module__", "") == "urllib3.connectionpool"
+        and pool.ConnectionCls.__module__ == "urllib3.connection"
+        and isinstance(request.body, bytes | None)
+        and request.method.isalpha()
+        and all(type(text) is str and text.isascii() for pair in request.headers.items() for text in pair)
+        and (timeout is None or (type(timeout) in (int, float) and timeout > 0))
+        and (isinstance(verify, bool) or os.path.exists(verify))
+        and not (options.get("cert") or options.get("proxies"))
+    )
 
 
 def _relaying(service: Service, real: Function) -> Function:

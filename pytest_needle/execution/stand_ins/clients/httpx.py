@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 import sys
 from functools import partial
 from typing import Any
@@ -13,17 +14,26 @@ from pytest_needle.execution.stand_ins.service import Answer, Service, Turn
 
 _LIBRARIES = ("httpx", "httpx2")
 _DEFAULT_PORTS = {"http": 80, "https": 443}
+_ILLEGAL_VALUE = re.compile(r"^\s|[\r\n\0]|\s$", re.ASCII)
 
 
 def connect(patcher: Patcher, service: Service) -> None:
     for name in _LIBRARIES:
         patcher.wrap(f"{name}:HTTPTransport.handle_request", partial(_sync, service, name))
         patcher.wrap(f"{name}:AsyncHTTPTransport.handle_async_request", partial(_async, service, name))
+        patcher.wrap(f"{name}:Cookies.extract_cookies", _only_if_set)
+
+
+def _only_if_set(real: Function) -> Function:
+    """Looking for cookies where there are none is a fifth of a request's time."""
+    return lambda jar, response: real(jar, response) if "set-cookie" in response.headers else None
 
 
 def _sync(service: Service, name: str, real: Function) -> Function:
+    is_replaced = _is_mock(real)
+
     def handle_request(transport: Any, request: Any) -> Any:
-        is_mocked = _is_mock(real) or _is_mock(transport._pool.handle_request)
+        is_mocked = is_replaced or _is_mock(transport._pool.handle_request)
         if not is_mocked and _is_real(service, transport, request):
             return real(transport, request)
         request.read()
@@ -38,8 +48,10 @@ def _sync(service: Service, name: str, real: Function) -> Function:
 
 
 def _async(service: Service, name: str, real: Function) -> Function:
+    is_replaced = _is_mock(real)
+
     async def handle_async_request(transport: Any, request: Any) -> Any:
-        is_mocked = _is_mock(real) or _is_mock(transport._pool.handle_async_request)
+        is_mocked = is_replaced or _is_mock(transport._pool.handle_async_request)
         if not is_mocked and _is_real(service, transport, request):
             return await real(transport, request)
         await request.aread()
@@ -77,19 +89,34 @@ class _Exchange:
         self._httpx, self._request = httpx, request
         self.turn: Turn = service.request_turn(request.method, str(request.url))
         self.has_timeout = request.extensions.get("timeout", {}).get("read") is not None
-        headers = tuple(
-            (name.decode("latin-1"), value.decode("latin-1")) for name, value in request.headers.raw
+        self._headers = tuple(
+            [(name.decode("latin-1"), value.decode("latin-1")) for name, value in request.headers.raw]
         )
-        self._is_blocking = is_blocking
-        sent = (self.turn, headers, request.content)
-        self._answer = partial(service.answer, *sent, has_timeout=self.has_timeout, is_blocking=is_blocking)
-        self._relay = partial(service.relay, *sent, has_timeout=self.has_timeout, is_blocking=is_blocking)
+        self._service, self._is_blocking = service, is_blocking
 
     def answer(self) -> Answer:
-        for name, value in self._request.headers.raw:
-            if value != value.strip() or any(character in value for character in b"\r\n\0"):
-                raise self._httpx.LocalProtocolError(f"Illegal header value {value!r} for {name!r}")
-        return self._answer()
+        for name, value in self._headers:
+            if _ILLEGAL_VALUE.search(value):
+                raise self._httpx.LocalProtocolError(
+                    f"Illegal header value {value.encode('latin-1')!r} for {name}"
+                )
+        return self._service.answer(
+            self.turn,
+            self._headers,
+            self._request.content,
+            has_timeout=self.has_timeout,
+            is_blocking=self._is_blocking,
+        )
+
+    def _relay(self, mocked: Answer) -> bytes | None:
+        return self._service.relay(
+            self.turn,
+            self._headers,
+            self._request.content,
+            mocked,
+            has_timeout=self.has_timeout,
+            is_blocking=self._is_blocking,
+        )
 
     def response(self, answer: Answer) -> Any:
         is_blocking = self._is_blocking

@@ -162,7 +162,7 @@ class Maker:
     def value(self, shape: Shape, place: Place) -> Any:
         if place.path in self.fixed and shape.kind != "json":
             return self.fixed[place.path]
-        if self.is_withheld(shape, place):
+        if names.guess(place.name).role and self.is_withheld(shape, place):
             return None
         kind = kind_at(shape, place)
         if self._padding and kind == "string" and _may_be_a_record(shape, place):
@@ -213,6 +213,7 @@ class Maker:
             return self.sent.get(shape.echo)
         if (
             place.is_listed
+            or place.name not in self.sent
             or shape.style
             or shape.pattern
             or shape.constants
