@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -30,7 +30,7 @@ class Reporting:
         self._runs_items = not any(config.getoption(name, False) for name in ("collectonly", "setuponly"))
 
     def pytest_report_header(self) -> list[str]:
-        return list(wrapped(f"needle: {enforcement()}"))
+        return list(wrapped(f"needle's guard: {enforcement()}"))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -93,13 +93,16 @@ class Reporting:
                 )
                 session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
 
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None]:
+        yield  # pytest's line for each failure would push our summary off the screen, so ours comes last.
         if self._report.items or self._report.unchecked:
-            terminalreporter.section("needle")
             is_verbose = self._config.get_verbosity() > 0
             summary = Summary(self._report, is_accepting=self._settings.accept, is_verbose=is_verbose)
-            for text, style in summary.lines():
-                terminalreporter.line(text, **({style: True} if style else {}))
+            for title, lines in summary.sections():
+                terminalreporter.section(title)
+                for text, style in lines:
+                    terminalreporter.line(text, **({style: True} if style else {}))
         elif self._config.getoption("needle_tools") and any(
             "::" in a and not names_our_item(a) for a in self._config.args
         ):

@@ -1,4 +1,4 @@
-"""Telling which findings of different tools have one cause."""
+"""Telling which findings of different tools have one cause, and which causes matter most."""
 
 from __future__ import annotations
 
@@ -9,9 +9,17 @@ from pytest_needle.model.finding import Finding
 Cause = list[Finding]
 """One finding of each tool that meets it, the most harmful first."""
 
+# What cannot be undone, then what misleads, then what plainly fails, then what hides any of these.
+_BY_HARM = (
+    *("lost-data", "secret-leak", "unescaped", "not-read-only", "race"),
+    *("hidden-failure", "changed", "breaking", "stale", "ignored-argument"),
+    *("died", "hang", "crash", "bad-result"),
+    "not-exercised",
+)
+
 
 def causes_of(findings: Iterable[Finding]) -> list[Cause]:
-    """Return the most harmful first, and among equals the most widely shared."""
+    """Return errors before warnings, rule by rule, and the most harmful first."""
     causes: list[Cause] = []
     by_sign: dict[Hashable, list[Cause]] = {}
     for finding in sorted(findings, key=lambda finding: -finding.harm):
@@ -23,7 +31,13 @@ def causes_of(findings: Iterable[Finding]) -> list[Cause]:
         causes.append([finding])
         for sign in signs:
             by_sign.setdefault(sign, []).append(causes[-1])
-    return sorted(causes, key=lambda cause: (-cause[0].harm, -len(cause)))
+    return sorted(causes, key=_order)
+
+
+def _order(cause: Cause) -> tuple[bool, int, bool, str, int, int]:
+    first = cause[0]
+    rank = _BY_HARM.index(first.rule) if first.rule in _BY_HARM else len(_BY_HARM)
+    return first.severity != "error", rank, first.check != "fuzz", first.rule, -first.harm, -len(cause)
 
 
 def _signs(finding: Finding) -> Iterator[Hashable]:

@@ -1,9 +1,10 @@
-"""The summary at the end of a run: a table of the fuzzed tools, each cause once, and what to do next."""
+"""The last screen of a run: a table of the fuzzed tools, the worst findings, and what to do next."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, zip_longest
 from textwrap import shorten
 from typing import NamedTuple
 
@@ -14,7 +15,11 @@ from pytest_needle.reporting.report import Report, ToolRecord
 from pytest_needle.reporting.text import call_lines, defused, effect_lines, fix_lines, width, wrapped
 
 _HEADINGS = ("calls", *KINDS, "lines")
-_MOST_ROWS = 20
+_LINES_A_SCREEN = 30
+_MOST_ROWS = 12
+_MOST_ROWS_OF_A_KIND = 3
+_MOST_HEADLINES = 6
+_LINES_A_HEADLINE = 2
 _MOST_ENTRIES = 5
 _MOST_NAMES = 4
 _MOST_STOPS = 3
@@ -47,20 +52,31 @@ class Summary:
         self._warnings = [cause for cause in causes if cause[0].severity == "warning"]
         self._reasons = {f.tool: f.message for cause in causes for f in cause if f.rule == "not-exercised"}
 
-    def lines(self) -> Iterator[Line]:
-        # An error of one tool has just been printed, as its item's failure.
-        shared = [cause for cause in self._errors if len(cause) > 1]
-        paragraphs = (
-            self._table(),
-            self._partly_blocked(),
-            *(self._rule(causes, "red") for causes in _by_rule(shared)),
-            *(self._rule(causes, "yellow") for causes in _by_rule(self._warnings)),
-            self._closing(),
-        )
-        for number, lines in enumerate(filter(None, map(list, paragraphs))):
-            if number:
-                yield Line()
-            yield from (Line(defused(text), style) for text, style in lines)
+    def sections(self) -> Iterator[tuple[str, list[Line]]]:
+        """Yield titles and their lines. Errors have been printed in full, as the items' failures."""
+        table, closing = list(self._table()), list(self._closing())
+        errors = list(self._headlines(self._errors, _MOST_HEADLINES))
+        warnings = _joined(*map(self._rule, _by_rule(self._warnings)), self._partly_blocked())
+        whole = _joined(table, errors, warnings, closing)
+        if len(whole) <= _LINES_A_SCREEN or not warnings:
+            yield "needle", whole
+            return
+        yield "needle's warnings", warnings
+        room = _MOST_HEADLINES - len(self._errors)
+        yield "needle", _joined(table, errors, self._headlines(self._warnings, room), closing)
+
+    def _headlines(self, causes: list[Cause], most: int) -> Iterator[Line]:
+        """Count each rule, and give the gist of the worst causes. Every rule gets one before any gets two."""
+        if not causes:
+            return
+        severity, groups = causes[0][0].severity, _by_rule(causes)
+        counts = ", ".join(f"{group[0][0].rule} ({len(group):,})" for group in groups)
+        heading = f"{_counted(len(causes), severity)}, shown above: {counts}"
+        yield from _styled(wrapped(heading), "red" if severity == "error" else "yellow")
+        in_turn = [cause for turn in zip_longest(*groups) for cause in turn if cause]
+        for cause in sorted(in_turn[: max(most, 0)], key=causes.index):
+            gist = f"[{cause[0].rule}] {self._subject(cause)}{cause[0].message}"
+            yield from _styled(wrapped(gist.splitlines()[0], "  ", "    ", most=_LINES_A_HEADLINE))
 
     def _rows(self) -> list[_Row]:
         failing = {finding.tool for cause in self._errors for finding in cause if finding.check == "fuzz"}
@@ -75,7 +91,7 @@ class Summary:
         folded = []
         for style, label in (("red", "with errors"), ("yellow", "not exercised"), (None, "passed")):
             members = [row for row in rows if row.style == style]
-            if len(members) <= (_MOST_ROWS if style == "red" else _MOST_ENTRIES):
+            if len(members) <= _MOST_ROWS_OF_A_KIND:
                 folded += members
             else:
                 folded.append(_Row(f"{len(members):,} {label}", [row.tools[0] for row in members], style))
@@ -119,11 +135,11 @@ class Summary:
         entries = sorted(by_cause.items(), key=lambda entry: -len(entry[1]))
         for stopped, tools in entries if self._is_verbose else entries[:_MOST_ENTRIES]:
             what = f"attempts to {'; '.join(stopped)}" if stopped else "some calls"
-            yield from _styled(wrapped(f"{self._subject(tools)}the guard stopped {what}", "  ", "    "))
+            yield from _styled(wrapped(f"{self._named(tools)}the guard stopped {what}", "  ", "    "))
         yield from self._more(len(entries))
 
-    def _rule(self, causes: list[Cause], colour: str) -> Iterator[Line]:
-        yield Line(f"{causes[0][0].severity}: {causes[0][0].rule} ({len(causes)})", colour)
+    def _rule(self, causes: list[Cause]) -> Iterator[Line]:
+        yield Line(f"warning: {causes[0][0].rule} ({len(causes)})", "yellow")
         shown = causes if self._is_verbose else causes[:_MOST_ENTRIES]
         later_fixes = [cause[0].fix for cause in shown[1:]]
         for cause, later_fix in zip(shown, [*later_fixes, None], strict=True):
@@ -132,7 +148,7 @@ class Summary:
 
     def _entry(self, cause: Cause, *, shows_fix: bool) -> Iterator[str]:
         first = cause[0]
-        text = f"{self._subject([finding.tool for finding in cause])}{first.message}"
+        text = f"{self._subject(cause)}{first.message}"
         if place := _place(cause):
             text += f" ({place})"
         yield from wrapped(text, "  ", "    ")
@@ -144,7 +160,10 @@ class Summary:
         elif shows_fix:
             yield from fix_lines(first.fix, "  ")
 
-    def _subject(self, tools: Sequence[str | None]) -> str:
+    def _subject(self, cause: Cause) -> str:
+        return self._named([finding.tool for finding in cause])
+
+    def _named(self, tools: Sequence[str | None]) -> str:
         names = [self._names[tool] for tool in tools if tool in self._names]
         if len(names) > 1:
             return f"{len(names):,} tools ({self._listed(names)}): "
@@ -167,6 +186,8 @@ class Summary:
             yield from _styled(wrapped(note))
         if report.fixed:
             yield Line("Run with --needle-accept to drop what is fixed.")
+        elif not self._known and any(cause[0].check == "fuzz" for cause in self._errors):
+            yield Line("--needle-accept records these findings as known, so that only new ones fail.")
         if report.is_interrupted or report.unchecked:
             text = (
                 "partial: the run was stopped"
@@ -196,8 +217,16 @@ class Summary:
 
 
 def _by_rule(causes: list[Cause]) -> list[list[Cause]]:
-    rules = sorted({cause[0].rule for cause in causes}, key=lambda rule: (rule == "not-exercised", rule))
-    return [[cause for cause in causes if cause[0].rule == rule] for rule in rules]
+    return [list(group) for _, group in groupby(causes, key=lambda cause: cause[0].rule)]
+
+
+def _joined(*paragraphs: Iterable[Line]) -> list[Line]:
+    lines: list[Line] = []
+    for paragraph in filter(None, map(list, paragraphs)):
+        if lines:
+            lines.append(Line())
+        lines += (Line(defused(text), style) for text, style in paragraph)
+    return lines
 
 
 def _place(cause: Sequence[Finding]) -> str | None:

@@ -15,10 +15,12 @@ from pytest_needle.model.questions import is_answer
 from pytest_needle.model.secrets import mask, mask_data
 
 _LONGEST_SHOWN = 600
+_LONGEST_EFFECT = 200
 _MOST_CALLS_SHOWN = 12
 _MOST_EFFECTS_SHOWN = 5
 _NARROWEST, _WIDEST = 60, 120
 _LONG_RUN = re.compile(r"(\w)\1{39,}")
+_LONG_NUMBER = re.compile(r"\b(\d{6})\d{54,}\b")
 # GitHub reads `::name::` at the start of a line, and wrapping can put any word there. It reads `##[name]`
 # anywhere, as Azure does `##vso[` and TeamCity `##teamcity[`.
 _CI_COMMAND = re.compile(r"(?<!\S):(?=:[A-Za-z][\w-]*(?: .*)?::)|#(?=#[A-Za-z]*\[)")
@@ -63,7 +65,8 @@ def width() -> int:
     return min(max(shutil.get_terminal_size().columns, _NARROWEST), _WIDEST) - 1
 
 
-def wrapped(text: str, first: str = "", rest: str = "  ") -> Iterator[str]:
+def wrapped(text: str, first: str = "", rest: str = "  ", *, most: int | None = None) -> Iterator[str]:
+    """`most` is the number of lines that each line of the text may become."""
     for number, line in enumerate(_shortened(text).splitlines()):
         indent = rest if number else first
         yield from textwrap.wrap(
@@ -73,6 +76,8 @@ def wrapped(text: str, first: str = "", rest: str = "  ") -> Iterator[str]:
             subsequent_indent=rest,
             break_long_words=False,
             break_on_hyphens=False,
+            max_lines=most,
+            placeholder=" ...",
         )
 
 
@@ -129,7 +134,7 @@ def call_lines(calls: Sequence[dict[str, Any]], indent: str, label: str = "argum
 def effect_lines(effects: Sequence[dict[str, Any]], indent: str) -> Iterator[str]:
     for effect in effects[:_MOST_EFFECTS_SHOWN]:
         text = _shortened(escaped(effect["text"]).replace("\n", "\\n"))
-        yield f"{indent}sent: {_clipped(text)}"
+        yield f"{indent}sent: {_clipped(text, _LONGEST_EFFECT)}"
     if len(effects) > _MOST_EFFECTS_SHOWN:
         yield f"{indent}and {len(effects) - _MOST_EFFECTS_SHOWN} more, in the report"
 
@@ -142,7 +147,8 @@ def fix_lines(fix: str | None, indent: str, label: str = "fix") -> Iterator[str]
 
 
 def _shortened(text: str) -> str:
-    """A long run of one character is given by its length. The replay and the report keep it whole."""
+    """A long number or run of one character is given by its length. Replay and report keep it whole."""
+    text = _LONG_NUMBER.sub(lambda number: f"{number[1]}...({len(number[0])} digits)", text)
     return _LONG_RUN.sub(lambda run: f"{run[1] * 3}...({len(run[0])} times)", text)
 
 
@@ -151,5 +157,5 @@ def _shown(arguments: Any) -> str:
     return _clipped(_shortened(text if text.isprintable() else json.dumps(arguments)))
 
 
-def _clipped(text: str) -> str:
-    return text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}... (whole in the report)"
+def _clipped(text: str, most: int = _LONGEST_SHOWN) -> str:
+    return text if len(text) <= most else f"{text[:most]}... (whole in the report)"

@@ -20,12 +20,6 @@ from pytest_needle.source.quotes import Quotes
 
 Status = Literal["error", "warning", "not exercised", "passed"]
 STATUSES: tuple[Status, ...] = ("error", "warning", "not exercised", "passed")
-# What cannot be undone, then what misleads, then what plainly fails. All other rules follow.
-_BY_HARM = (
-    *("lost-data", "secret-leak", "unescaped", "not-read-only", "race"),
-    *("hidden-failure", "changed", "breaking", "stale"),
-    *("died", "hang", "crash", "bad-result"),
-)
 _CHARACTERS_A_TOKEN = 4
 _MOST_HELPER_LINES = 200
 _WITHHELD = "The details are left out here, since they may quote a file from outside the project."
@@ -114,8 +108,7 @@ class Overview:
         self.counts = {status: counts[status] for status in STATUSES}
         findings = [_public(each, quotes, Exhibit()) for each in report.findings_of(None).new]
         findings += [each for view in views for each in view.findings]
-        causes = causes_of(each for each in findings if each.rule != NOT_EXERCISED.name)
-        self.causes = sorted(causes, key=_harm)
+        self.causes = causes_of(each for each in findings if each.rule != NOT_EXERCISED.name)
         self.idle: dict[tuple[str, str | None], list[ToolView]] = {}
         """The tools that were not exercised, by the reason and the next step."""
         for view in views:
@@ -161,8 +154,3 @@ def _public(finding: Finding, quotes: Quotes, exhibit: Exhibit) -> Finding:
         # The search takes arguments from the tool's variables.
         calls=() if exhibit.outside else finding.calls,
     )
-
-
-def _harm(cause: Cause) -> tuple[bool, int]:
-    first = cause[0]
-    return first.severity != "error", _BY_HARM.index(first.rule) if first.rule in _BY_HARM else len(_BY_HARM)

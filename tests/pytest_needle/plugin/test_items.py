@@ -160,9 +160,7 @@ def test_xdist_gives_the_same_report_and_summary(pytester, run_needle, options):
     alone, spread = (run_needle(*common, *each, subprocess=True) for each in ([], options))
     assert spread.report == alone.report
     assert spread.result.parseoutcomes() == alone.result.parseoutcomes() == {"passed": 15, "failed": 3}
-    summaries = [
-        run.text.partition("= needle =")[2].partition("short test summary")[0] for run in (alone, spread)
-    ]
+    summaries = [run.text.partition("= needle =")[2].partition("; seed")[0] for run in (alone, spread)]
     assert summaries[0] == summaries[1] != ""
 
 
@@ -214,8 +212,7 @@ def test_the_summary_fits_eighty_columns(pytester, run_needle, monkeypatch, ci):
     pytester.makepyfile(
         shop=TOOLS + f"\n@tool(name={'very_long_' * 6!r})\ndef f(n: int): raise ValueError('no ' * 90)"
     )
-    # -rN leaves out pytest's own list of failures, whose lines it does not cut in CI.
-    lines = run_needle(*QUICK, "--color=no", "-rN").result.outlines
+    lines = run_needle(*QUICK, "--color=no").result.outlines
     summary = lines[next(number for number, line in enumerate(lines) if "= needle =" in line) :]
     assert "tool calls ok refused returned_error blocked failed lines" in [
         " ".join(line.split()) for line in summary

@@ -174,15 +174,16 @@ def test_strict_fails_on_new_warnings_and_on_tools_that_were_not_exercised(pytes
 
 
 def summary_of(run):
-    return run.text.partition("= needle =")[2].partition("short test summary")[0]
+    return run.text.partition("= needle =")[2]
 
 
 def test_a_shared_functions_fault_is_summed_up_once_and_reported_under_each_tool(fuzz):
     tools = "".join(f"@tool\ndef mean_{n}(count: int): return share({n}, count)\n" for n in range(3))
     run = fuzz(f"def share(a, b): return a / b\n{tools}@tool\ndef own(count: int): return 1 / count", QUICK)
     assert [run.findings(f"mean_{n}")[0]["location"] for n in range(3)] == ["shop.py:2"] * 3
-    assert summary_of(run).count("ZeroDivisionError") == 1
+    assert summary_of(run).count("ZeroDivisionError") == 2
     assert "3 tools (mean_0, mean_1, mean_2): ZeroDivisionError" in run.text
+    assert "own: ZeroDivisionError" in summary_of(run)
     assert "4 tools, 2 errors" in run.text
 
 
@@ -195,6 +196,30 @@ def test_the_summary_of_many_tools_is_short(pytester, run_needle):
     assert len(summary) < 25
     assert [line.split()[:3] for line in summary[2:4]] == [["odd", "2", "1"], ["22", "passed", "44"]]
     assert "23 tools (flag_0, flag_1, flag_10, flag_11 and 19 more):" in run.text
+
+
+def test_the_last_screen_has_the_worst_findings_and_counts_the_rest(pytester, run_needle):
+    crashes = "".join(f"@tool\ndef a_{n}(on: bool): return {n} / on\n" for n in range(20))
+    vague = "".join(f"@tool\ndef b_{n}(on: bool): return on or refuse_{n}()\n" for n in range(6))
+    refusals = "".join(f"def refuse_{n}(): raise Exception('no {n}')\n" for n in range(6))
+    worst = (
+        "@tool\ndef z(key: str): return sqlite3.connect(':memory:').execute(f\"select '{key}'\").fetchall()"
+    )
+    pytester.makepyfile(shop=f"import sqlite3\nfrom needle import tool\n{crashes}{vague}{refusals}{worst}")
+    run = run_needle("--needle-tools=shop", QUICK)
+    screen = run.result.outlines[-32:]
+    assert any("= needle =" in line for line in screen)
+    headlines = [line.split()[:2] for line in screen if line.startswith("  [")]
+    assert headlines[:2] == [["[unescaped]", "z:"], ["[crash]", "a_0:"]]
+    assert re.search(r"errors, shown above: unescaped \(1\), crash \(2\d\)", summary_of(run))
+    assert re.search(r"warnings, shown above: .*vague-refusal \(6\)", summary_of(run))
+    assert "warning: vague-refusal (6) b_0:" in run.text.partition("= needle's warnings =")[2]
+
+
+def test_the_advice_to_accept_findings_makes_the_run_pass(fuzz):
+    assert "--needle-accept records these findings as known" in fuzz(THREE, QUICK).text
+    accepted = fuzz(THREE, QUICK, "--needle-accept")
+    assert (accepted.result.ret, "--needle-accept" in summary_of(accepted)) == (0, False)
 
 
 def warning(tool, **fields):
@@ -217,6 +242,14 @@ def test_causes_come_by_harm_and_never_join_two_faults():
 def test_a_failure_shows_what_the_tool_sent():
     finding = warning("a", effects=({"text": "GET /a\n\x1b"},))
     assert "\n  sent: GET /a\\n\\x1b" in failure_text([finding])
+
+
+def test_a_huge_number_is_shown_by_its_length_and_replayed_whole():
+    huge = int(1e308)
+    calls = ({"tool": "a", "arguments": {"n": huge}},)
+    text = failure_text([warning("a", calls=calls, replay=f"a(n={huge})")])
+    assert 'arguments: {"n": 100000...(309 digits)}' in text
+    assert f"a(n={huge})" in text
 
 
 def test_tools_that_are_blocked_for_one_cause_make_one_entry(fuzz):
