@@ -98,9 +98,10 @@ CLAUDE = """
 from claude_agent_sdk import tool
 Refusal = ValueError
 def register(function):
+    run = as_text(function)
     @functools.wraps(function)
     async def handler(arguments):
-        text = as_text(function)(**arguments)
+        text = run(**arguments)
         return {"content": [{"type": "text", "text": await text if inspect.isawaitable(text) else text}]}
     types = {name: kind for name, kind in function.__annotations__.items() if name != "return"}
     return tool(function.__name__, function.__doc__, types)(handler)

@@ -19,23 +19,37 @@ CALL_ID = "call_needle"
 PROMPT = "Please use your tools."
 """In a real run, a tool is called only after a prompt and the model's answer to it."""
 
-_HOOK = "Supply {it} in conftest.py:\n\ndef pytest_needle_setup(needle):\n    needle.tools({tool!r}).{call}"
+_HOOK = "def pytest_needle_setup(needle):\n    needle.tools({tool!r}).{call}"
 
 
 def not_injected(tool: str, names: Iterable[str]) -> CannotCall:
     names = sorted(names)
     factories = ", ".join(f"{name}=lambda: ..." for name in names)
-    how = _HOOK.format(it="it" if len(names) == 1 else "them", tool=tool, call=f"inject({factories})")
-    return CannotCall(f"needs {' and '.join(names)} from the application. {how}")
+    hook = _HOOK.format(tool=tool, call=f"inject({factories})")
+    return CannotCall(
+        f"needs {' and '.join(names)} from the application. "
+        f"Supply {'it' if len(names) == 1 else 'them'} in conftest.py:\n\n{hook}"
+    )
 
 
-def no_instance(tool: str, cls: type, why: str) -> CannotCall:
-    how = _HOOK.format(it="an instance", tool=tool, call=f"instance(lambda: {cls.__name__}(...))")
-    return CannotCall(f"{cls.__name__} cannot be built without arguments ({why}). {how}")
+def _no_instance(tool: str, cls: type, method: object, why: str) -> CannotCall:
+    # A class's tools must get one instance between them, or they would not share its state.
+    is_own_method = getattr(method, "__qualname__", "").rpartition(".")[0] == cls.__qualname__
+    glob = f"*.{cls.__name__}.*" if is_own_method else tool
+    hook = _HOOK.format(tool=glob, call=f"instance(lambda: {cls.__name__}(...))")
+    if cls.__qualname__ == cls.__name__ and not cls.__module__.endswith("conftest"):
+        hook = f"from {cls.__module__} import {cls.__name__}\n\n{hook}"
+    return CannotCall(
+        f"{cls.__name__} cannot be built without arguments ({why}). "
+        f"Supply an instance in conftest.py:\n\n{hook}"
+    )
 
 
-def receiver(runtime: Runtime, tool: str, owner: object) -> Any:
-    """Return the object to call a method on: the user's, else the one found, else a new one of its class."""
+def receiver(runtime: Runtime, tool: str, owner: object, method: object = None) -> Any:
+    """Return the object to call a method on: the user's, else the one found, else a new one of its class.
+
+    `method` is the tool's function, where the class may have several tools.
+    """
     if runtime.instance:
         return runtime.made_by(runtime.instance)
     if not isinstance(owner, type):
@@ -45,7 +59,7 @@ def receiver(runtime: Runtime, tool: str, owner: object) -> Any:
         try:
             return owner()
         except (Exception, SystemExit) as error:
-            raise no_instance(tool, owner, summary(error)) from error
+            raise _no_instance(tool, owner, method, summary(error)) from error
 
     return runtime.shared(owner, build)
 

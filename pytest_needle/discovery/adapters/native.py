@@ -163,7 +163,7 @@ def _bound(record: ToolRecord, owner: object, runtime: Runtime) -> ToolRecord:
         raise CannotCall(
             f"is a method, and its class was not found. Pass it bound, as in instance.{record.name}"
         )
-    return record_of(MethodType(function, receiver(runtime, record.name, owner)))
+    return record_of(MethodType(function, receiver(runtime, record.name, owner, unwrap(function))))
 
 
 Toolbox(())  # Imports what calls need, so that each worker does not have to.

@@ -128,8 +128,8 @@ def _connect(source: Any, owners_agent: Any, owner: Any, runtime: Runtime) -> Ca
     keep_quiet(runtime)
     described = _describe(source)
     name, supplies = described["name"], Supplies(runtime, described["name"])
-    tool = source if owner is None else source.__get__(receiver(runtime, name, owner))
-    function, is_decorated = unwrap(_function_of(tool)), is_a(tool, _DECORATED)
+    function, is_decorated = unwrap(_function_of(source)), is_a(source, _DECORATED)
+    tool = source if owner is None else source.__get__(receiver(runtime, name, owner, function))
     key = (STRANDS, id(owners_agent), runtime.inject.get("state"))
     agent = runtime.shared(key, lambda: _prepared(owners_agent, runtime, supplies))
     given: Any = runtime.injected("invocation_state") if "invocation_state" in runtime.inject else {}

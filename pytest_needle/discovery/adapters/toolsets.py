@@ -63,7 +63,7 @@ class Toolsets(NamedTuple):
             definition=described,
             framework=self.framework.name,
             framework_version=self.framework.prepare(),
-            connect=functools.partial(self._connect, source, described["name"]),
+            connect=functools.partial(self._connect, source, described["name"], function),
             function=function,
             owner=source,
         )
@@ -72,9 +72,9 @@ class Toolsets(NamedTuple):
         name = own_name if tool.name.endswith(f"_{own_name}") else tool.name
         return Found(tool, (tool.framework, name, id(function)), (not isinstance(source, type),))
 
-    def _connect(self, source: Any, name: str, runtime: Runtime) -> Caller:
+    def _connect(self, source: Any, name: str, function: object, runtime: Runtime) -> Caller:
         keep_quiet(runtime)
-        toolset = receiver(runtime, name, source)
+        toolset = receiver(runtime, name, source, function)
         tools = runtime.shared((Toolsets, id(toolset)), lambda: list(self.tools_of(toolset, runtime)))
         for tool in tools:
             if self.describe(tool)["name"] == name:

@@ -1,3 +1,4 @@
+import re
 import sys
 import textwrap
 
@@ -79,9 +80,20 @@ def test_a_class_that_needs_arguments_says_how_to_supply_an_instance(project):
     assert str(caught.value) == (
         "Cart cannot be built without arguments (TypeError: Cart.__init__() missing 1 required positional "
         "argument: 'items'). Supply an instance in conftest.py:\n\n"
+        "from app import Cart\n\n"
         "def pytest_needle_setup(needle):\n"
-        "    needle.tools('add').instance(lambda: Cart(...))"
+        "    needle.tools('*.Cart.*').instance(lambda: Cart(...))"
     )
+
+
+def test_the_advice_on_an_instance_serves_every_tool_of_the_class(pytester, run_needle):
+    pytester.makepyfile(app=CART.format(default=""))
+    options = ("--needle-tools=app", "--needle-calls=20", "-m", "needle_fuzz")
+    shown = run_needle(*options).result.stdout.str()
+    assert shown.count("def pytest_needle_setup") == 1
+    (advice,) = re.findall(r"(?s)    from app import Cart.*?\(\.\.\.\)\)", shown)
+    pytester.makeconftest(advice.replace("...", "[]"))
+    run_needle(*options).result.assert_outcomes(passed=3)
 
 
 @pytest.mark.parametrize("target", ["app:Cart", "app:Cart.show", "app:TOOLS"])
