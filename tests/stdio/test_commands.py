@@ -41,9 +41,11 @@ def test_a_command_that_starts_no_server(tmp_path, command, words):
     assert words in error_of(command, tmp_path)
 
 
-def test_a_command_that_never_answers(tmp_path, monkeypatch):
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+def test_a_command_that_never_answers(tmp_path, monkeypatch, shell):
     monkeypatch.setattr(commands, "SECONDS_TO_ANSWER", 0.5)
-    message = error_of("sh -c 'echo listening on 8000 >&2; sleep 100'", tmp_path)
+    message = error_of(f"{shell} -c 'echo listening on 8000 >&2; sleep 100'", tmp_path)
+    assert "guard" not in message
     assert "did not answer within 0.5 s.\nIts stderr:\nlistening on 8000" in message
 
 

@@ -118,6 +118,8 @@ class Supervisor:
         return None if os.getpgid(pid or call.pid) == self._worker else Attempt("process", f"process {pid}")
 
     def _write(self, path: str, change: Change) -> Attempt | None:
+        if path == "/dev/tty" and change is Change.CONTENT:
+            return None  # Bash tries this as it starts. It fails by itself, since a worker has no terminal.
         return self._rules.write(path, change) if path else None
 
     def _path(self, call: Notification, place: syscalls.Place) -> str:
