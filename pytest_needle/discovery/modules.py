@@ -86,6 +86,19 @@ class Module:
             module = module and module.child(name)
         return module
 
+    def package_of(self, name: str) -> Module:
+        """Return the package in this top-level one that holds a module.
+
+        That is this one, unless it is a namespace that distributions share, as `google` is.
+        """
+        package = self
+        for part in name.split(".")[1:] if any(map(is_installed, self.folders)) else ():
+            has_modules = any(any(folder.glob("*.py")) for folder in package.folders)
+            if has_modules or not (child := package.child(part)):
+                break
+            package = child
+        return package
+
     def child_names(self) -> list[str]:
         return sorted(
             {

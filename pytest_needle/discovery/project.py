@@ -67,8 +67,12 @@ class Project:
         module = importable(name)
         return module if module and module.paths and not is_installed(module.paths[0]) else None
 
+    @cached_property
+    def _package(self) -> Module | None:
+        return self.target.top.package_of(self.target.module.name) if self.target else None
+
     def _is_in_package(self, name: str) -> bool:
-        return self.target is not None and name.partition(".")[0] == self.target.top.name
+        return self._package is not None and f"{name}.".startswith(f"{self._package.name}.")
 
     def _is_own(self, name: str) -> bool:
         return self._is_in_package(name) or not is_library(name)
@@ -94,11 +98,16 @@ class Project:
         return module is not None and sources.may_hold_tools(module)
 
     def roots(self, tool_modules: Iterable[str]) -> tuple[Path, ...]:
-        """Return the top-level packages, or lone files, of the target and of its tools."""
-        packages = dict.fromkeys(name.partition(".")[0] for name in tool_modules)
-        tops = [self.target.top] if self.target else []
-        tops += filter(None, (_loaded(name) for name in packages if not self._is_in_package(name)))
-        return tuple(dict.fromkeys(path for top in tops for path in top.paths))
+        """Return the packages, or lone files, of the target and of its tools."""
+        tops = {self.target.module.name: self.target.top} if self.target else {}
+        for name in dict.fromkeys(tool_modules):
+            if not self._is_in_package(name) and (top := _loaded(name.partition(".")[0])):
+                tops[name] = top
+        paths: list[Path] = []
+        for name, top in tops.items():
+            paths += top.package_of(name).paths
+            paths += (path for path in top.paths if not is_installed(path))
+        return tuple(dict.fromkeys(paths))
 
     def is_factory(self, function: Any) -> bool:
         code = unwrap(function)

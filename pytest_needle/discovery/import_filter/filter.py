@@ -91,7 +91,9 @@ class ImportFilter:
     def imported(self, dotted: str) -> Symbol:
         if dotted not in self._modules:
             first, *rest = dotted.split(".")
-            top = None if f"{dotted}.".startswith(self._declared) else self._find(first)
+            # A framework such as `google.adk` may share its namespace with the user's package.
+            is_framework = f"{dotted}.".startswith(self._declared) or "." in (self.framework_of(dotted) or "")
+            top = None if is_framework else self._find(first)
             if top is None:
                 self._modules[dotted] = self.from_library(dotted)
             else:

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from pytest_needle.discovery import locate
+from pytest_needle.source.ownership import UserCode
 
 TOOL = "from needle import tool\n@tool\ndef add(a: int): ...\n"
 LAYOUTS = {
@@ -54,6 +55,25 @@ def test_a_namespace_package_in_two_places(project):
     project.write({"one/acme/a.py": TOOL, "two/acme/b.py": TOOL})
     sys.path += [str(project.root / "one"), str(project.root / "two")]
     assert [tool.id for tool in project.scan("acme").tools] == ["acme.a.add", "acme.b.add"]
+
+
+@pytest.mark.parametrize("target", ["acme.tools.sums", "acme.tools.sums.maths:add", "mine:TOOLS"])
+@pytest.mark.parametrize("place", ["env/site-packages", "checkout"])
+def test_another_distribution_in_a_namespace_is_not_the_users_code(project, place, target):
+    project.write(
+        {
+            "env/site-packages/acme/core/__init__.py": "",
+            "env/site-packages/acme/tools/other/__init__.py": "",
+            f"{place}/acme/tools/sums/__init__.py": "",
+            f"{place}/acme/tools/sums/maths.py": TOOL,
+            "mine.py": "from acme.tools.sums.maths import add\nTOOLS = [add]",
+        }
+    )
+    sys.path += [str(project.root / "env/site-packages"), str(project.root / "checkout")]
+    owns = UserCode(project.scan(target).roots).owns
+    assert owns(f"{place}/acme/tools/sums/__init__.py")
+    assert not owns("env/site-packages/acme/core/__init__.py")
+    assert not owns("env/site-packages/acme/tools/other/__init__.py")
 
 
 def test_a_file_whose_name_another_module_has(project):
