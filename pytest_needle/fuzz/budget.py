@@ -72,13 +72,16 @@ class Budget:
         share = _PATIENCE_AFTER_A_HANG if self._has_hung else _PATIENCE
         return min(self.timeout, max(self.timeout * share, _MARGIN_OVER_SLOWEST * self._slowest))
 
+    def spend_time(self, seconds: float) -> None:
+        self._processor_seconds += seconds
+        self._slowest = max(self._slowest, seconds)
+
     def spend(self, trace: Trace) -> None:
         self.made += 1
         if trace.ending.ended_worker:
             return
         if trace.details.seconds and self._has_finished:  # A first call pays for imports and caches.
-            self._processor_seconds += trace.details.seconds
-            self._slowest = max(self._slowest, trace.details.seconds)
+            self.spend_time(trace.details.seconds)
         self._has_finished = True
         self._has_worked = self._has_worked or trace.ending.did_work
 

@@ -13,7 +13,7 @@ from time import monotonic
 from typing import Any, Self, TypeAlias
 
 from pytest_needle.checks import experiments
-from pytest_needle.checks.experiments.lab import Lab
+from pytest_needle.checks.experiments.lab import Lab, Subject
 from pytest_needle.execution.context import RunContext, SetupError
 from pytest_needle.execution.executor import Executor, Unreachable
 from pytest_needle.execution.handler import AroundWhat
@@ -118,8 +118,9 @@ class Fuzzer:
             progress, is_default = self._progress(tools, budget), not (sparest.calls or sparest.time)
             search = Search(tools, proposer, executor, budget)
             self._run(search, lambda: progress() or (is_default and has_tried_wrappers(tools, budget)))
+            subjects = self._subjects(tools)
             shown = {
-                tool: self._experiments(own, tools, executor, needs_other_tools=True, is_group=True)
+                tool: self._experiments(own, subjects, executor, needs_other_tools=True, is_group=True)
                 for tool, own in tools.items()
             }
         results = []
@@ -188,20 +189,23 @@ class Fuzzer:
             if not tally.counts.total() and search.is_exhausted:
                 sample(values(tool.accepted_schema), 1, self._context.seed)  # Raises the reason.
             if not needs_other_tools:
-                cases += self._experiments(own, alone, executor)
+                cases += self._experiments(own, self._subjects(alone), executor)
         if needs_other_tools:
             with self._executor(tools, finds_lines=False) as executor:
-                cases += self._experiments(own, tools, executor, needs_other_tools=True)
+                cases += self._experiments(own, self._subjects(tools), executor, needs_other_tools=True)
         cases = [case for case in cases if case.fault.key not in known]
         return cases + self._confirmed(own, alone, known | _keys(cases), is_alone=True)
 
     def _collecting(self, proposer: Proposer, tools: Tools) -> Proposer:
         return Collecting(proposer, {tool: self._specimens[search] for tool, search in tools.items()})
 
+    def _subjects(self, tools: Tools) -> dict[ToolUnderTest, Subject]:
+        return {tool: self._specimens[search].subject(search) for tool, search in tools.items()}
+
     def _experiments(
         self,
         own: ToolSearch,
-        tools: Tools,
+        subjects: dict[ToolUnderTest, Subject],
         executor: Executor,
         *,
         needs_other_tools: bool = False,
@@ -210,8 +214,8 @@ class Fuzzer:
         cases: list[Case] = []
         if self.was_interrupted:
             return cases
-        subjects = {tool: self._specimens[search].subject(search) for tool, search in tools.items()}
-        lab = Lab(subjects.pop(own.tool), executor, subjects, own.tool in self._groups, needs_other_tools)
+        siblings = dict(subjects)
+        lab = Lab(siblings.pop(own.tool), executor, siblings, own.tool in self._groups, needs_other_tools)
         try:
             cases.extend(experiments.cases_in(lab, is_group=is_group))
         except Unreachable:

@@ -166,7 +166,9 @@ class Search:
             if start == len(traces):
                 break
             trace = traces[start]
-            if is_sampled and done % _SAMPLE and trace.ending is SUCCESS and trace.details is NO_DETAILS:
+            if is_sampled and done % _SAMPLE and trace.is_routine:
+                if trace.details.seconds:
+                    self._budget.spend_time(trace.details.seconds)
                 self._history.append(trace)
                 start, routine = start + 1, routine + 1
                 continue

@@ -27,7 +27,7 @@ from pytest_needle.generation.strategies import sample
 from pytest_needle.model.data import DataPath, get, is_absurd, name_at, places, put
 from pytest_needle.model.options import ToolOptions
 from pytest_needle.model.tool import Arguments, ToolUnderTest
-from pytest_needle.model.trace import NO_DETAILS, SUCCESS, Trace
+from pytest_needle.model.trace import Trace
 
 _VALUES_DRAWN = 200
 _MOST_SUCCESSES = 48
@@ -169,11 +169,11 @@ class ToolSearch:
     def observe(self, trace: Trace) -> bool:
         """Learn from a call. Return whether it did something new."""
         (_, arguments, _, _), ending, details = trace
-        is_routine = ending is SUCCESS and details is NO_DETAILS and len(self.successes) == _MOST_SUCCESSES
-        if is_routine and self._rng.random() > _CHANCE_TO_RENEW_A_SUCCESS:
-            return False
         if ending.cause != "slow start" and (ending.ended_worker or details.seconds > _SLOW_SECONDS):
             self.slow_inputs.avoid(arguments, self.successes)
+        is_routine = trace.is_routine and len(self.successes) == _MOST_SUCCESSES
+        if is_routine and self._rng.random() > _CHANCE_TO_RENEW_A_SUCCESS:
+            return False
         if ending.is_unfinished:
             return False
         key = (ending.kind, ending.place)

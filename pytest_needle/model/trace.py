@@ -180,3 +180,11 @@ class Trace(NamedTuple):
     """As it was made: with the values that its links gave, and the replies that it got."""
     ending: Ending = SUCCESS
     details: Details = NO_DETAILS
+
+    @property
+    def is_routine(self) -> bool:
+        """A success with nothing to tell. Its time does not count, since that differs from run to run."""
+        details = self.details
+        return self.ending is SUCCESS and (
+            details is NO_DETAILS or details._replace(seconds=0.0) == NO_DETAILS
+        )

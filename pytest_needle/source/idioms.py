@@ -112,7 +112,7 @@ def roles_in(node: ast.AST) -> Iterator[tuple[ast.AST, Role]]:
             yield pattern, "replaced"
         case ast.Call(ast.Name("max" | "abs"), arguments):
             yield from ((each, "sign checked") for each in arguments)
-        case ast.Compare(left, [ast.In() | ast.NotIn()]):
+        case ast.Compare(left, [ast.In() | ast.NotIn()], [right]) if not _is_a_table(right):
             yield left, "searched"
         case ast.Compare(left, [operator, *_], others) if isinstance(operator, _ORDERINGS):
             operands = [left, *others]
@@ -120,6 +120,20 @@ def roles_in(node: ast.AST) -> Iterator[tuple[ast.AST, Role]]:
                 yield from ((each, "sign checked") for each in operands)
             for field in (each for each in operands if isinstance(each, ast.Subscript | ast.Attribute)):
                 yield from ((each, "threshold") for each in operands if each is not field)
+
+
+def _is_a_table(node: ast.expr) -> bool:
+    """Whether `in` looks a value up here, and does not search a text."""
+    match node:
+        case ast.Name(name):
+            return name.isupper() or name.startswith("_") or _is_plural(name)
+        case ast.Attribute(_, name):
+            return _is_plural(name)
+    return isinstance(node, ast.Tuple | ast.List | ast.Set | ast.Dict)
+
+
+def _is_plural(name: str) -> bool:
+    return name.endswith("s") and name not in ("contents", "address")
 
 
 def conditions_in(test: ast.expr) -> Iterator[ast.expr]:

@@ -67,6 +67,7 @@ def influence_of(
         given |= {entry.args.kwarg.arg: whole} if entry.args.kwarg else {}
     if not given:
         return Influence(matters=True)
+    reader.key = None if path[0] in names else path[0]
     returned = _Frame(reader, entry, given, 0).run()
     reader.found.is_echoed = bool(returned)
     reader.found.matters |= any(mark.form == "derived" for mark in returned)
@@ -81,6 +82,8 @@ class _Reader:
     def __init__(self, functions: Mapping[Function, str], tool: str, *, is_optional: bool) -> None:
         self.found = Influence()
         self.files, self.tool, self.is_optional = functions, tool, is_optional
+        self.key: str | None = None
+        """The argument's name, if it comes in a mapping. That may arrive by a way which is not known here."""
         self.helpers_left = _MOST_HELPERS_READ
         self.by_name: defaultdict[str, list[Function]] = defaultdict(list)
         for function in functions:
@@ -232,7 +235,7 @@ class _Frame:
                 marks = self._value(holder)
                 return marks if name == "value" and _SAME in marks else _member(marks, name, is_loose=True)
             case ast.Subscript(holder, ast.Constant(str() as key)):
-                return _member(self._value(holder), key)
+                return self._looked_up(self._value(holder), key)
             case ast.Await(value) | ast.FormattedValue(value, _, None):
                 return self._value(value)
             case ast.JoinedStr(parts):
@@ -259,6 +262,9 @@ class _Frame:
                 self._found.matters |= self._is_decided or bool(self._all(ast.iter_child_nodes(node)))
                 return _NONE
         return _derived(self._all(ast.iter_child_nodes(node)))
+
+    def _looked_up(self, holder: Marks, key: str) -> Marks:
+        return _DERIVED if key == self._reader.key and not holder else _member(holder, key)
 
     def _entry(self, key: ast.expr | None, value: ast.expr) -> Marks:
         if key is None:
@@ -289,8 +295,10 @@ class _Frame:
             self._found.is_logged |= bool(given)
             return _NONE
         match node.args:
-            case [ast.Constant(str() as key), *_] if own and name in ("get", "pop"):
-                return _member(own, key).union(*listed)
+            case [ast.Constant(str() as key), *_] if name in ("get", "pop") and (
+                own or key == self._reader.key
+            ):
+                return self._looked_up(own, key).union(*listed)
         if name in ("items", "values") and own:
             return _within(_member(own, _ANY), _ANY)
         if name in (_SAME_METHODS if holder else ()) or name in _SAME_FUNCTIONS:

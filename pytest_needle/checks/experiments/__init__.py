@@ -9,6 +9,7 @@ One whose calls are made in a `MANNER` of its own has `replay(lab, script)` inst
 from __future__ import annotations
 
 from collections.abc import Iterator
+from time import monotonic
 
 from pytest_needle.checks.experiments.lab import Lab, Script, unsearched
 from pytest_needle.checks.folders import modules_in
@@ -25,6 +26,8 @@ def cases_in(lab: Lab, *, is_group: bool = False) -> Iterator[Case]:
     ignored = lab.prepared.options.ignore
     for module in _MODULES:
         check = getattr(module, "check_group" if is_group else "check", None)
+        if monotonic() >= lab.deadline:
+            return
         if check and not all(rule.name in ignored for rule in module.RULES):
             yield from (case for case in check(lab) if case.fault.rule.name not in ignored)
 

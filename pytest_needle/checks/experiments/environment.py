@@ -39,11 +39,11 @@ def check(lab: Lab) -> Iterator[Case]:
                 yield Case(fault, script)
                 return
     finally:
-        lab.executor.restart()  # The variables would stay set.
+        lab.restart_alike()  # The variables would stay set.
 
 
 def _scripts(lab: Lab) -> Iterator[Script]:
-    yield from lab.scripts[:_MOST_SCRIPTS]
-    for *setup, call in lab.scripts[:1] or lab.subject.failed[:1]:
+    yield from lab.scripts(_MOST_SCRIPTS)
+    for *setup, call in list(lab.scripts(1)) or lab.subject.failed[:1]:
         calls = [spot.holding(text).call for spot in spots_in(call) for text in (_NAME, f"${_NAME}")]
         yield from ([*setup, each] for each in calls if lab.prepared.accepts(each.arguments))

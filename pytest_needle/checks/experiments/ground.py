@@ -9,7 +9,7 @@ from itertools import cycle, islice
 from typing import Any
 
 from pytest_needle.checks.experiments import purposes
-from pytest_needle.checks.experiments.comparing import changes, leaves, public, sent_by, text_of
+from pytest_needle.checks.experiments.comparing import changes, leaves, public, sent_by, text_of, touched_by
 from pytest_needle.checks.experiments.lab import Bench, Lab, Script, Step, Subject, paths_changed_by
 from pytest_needle.checks.experiments.purposes import Parameter, only_reads, parameters_of, says
 from pytest_needle.model.call import Call, Link
@@ -176,6 +176,8 @@ class Ground:
 
     @cached_property
     def _makers(self) -> list[Subject]:
+        if _is_a_wrapper(self._lab.subject):
+            return []
         writers = [
             each
             for each in self._relatives()
@@ -258,7 +260,7 @@ class Ground:
         calls = [referring(subject, each, earlier, only_keys=only_keys) for each in plain]
         for call in {pack(each.arguments): each for each in (*calls, *plain)}.values():
             yield [*calls_of(earlier), call]
-        for script in islice(lab.scripts, _MOST_GUESSES):
+        for script in lab.leads[:_MOST_GUESSES]:
             yield [each._replace(replies=()) for each in script]
 
     def working(self, earlier: Sequence[Trace]) -> Iterator[tuple[Bench, Step]]:
@@ -301,6 +303,13 @@ def moved(call: Call, distance: int) -> Call:
 def sends(subject: Subject) -> bool:
     """Whether it makes requests or starts programs."""
     return any(map(sent_by, subject.traces))
+
+
+def _is_a_wrapper(subject: Subject) -> bool:
+    """Whether it works with no set-up, on data that a service keeps. A stand-in keeps none."""
+    pairs = zip(subject.worked, subject.traces, strict=False)
+    is_remote = any(len(script) == 1 and sent_by(trace) for script, trace in pairs)
+    return is_remote and not any(map(touched_by, subject.traces))
 
 
 def may_write(subject: Subject) -> bool:

@@ -24,6 +24,7 @@ from pytest_needle.checks.experiments.ground import (
     WORDS,
     Ground,
     calls_of,
+    may_write,
     sends,
     values_of,
     varied,
@@ -106,10 +107,12 @@ class _Inquiry:
         self._lab, self._parameter, self._found = lab, parameter, found
         self._name = f"`{'.'.join(parameter.path)}`"
 
-    def _modes(self, *, is_stocked: bool = True) -> Iterator[tuple[Bench, Step]]:
+    def _modes(self) -> Iterator[tuple[Bench, Step]]:
         ground = self._lab.shared(Ground)
-        earlier = ground.stocked if is_stocked and purposes.only_reads(self._lab.tool) else ground.made
-        return islice(ground.working(earlier), _MOST_MODES)
+        is_a_read = purposes.only_reads(self._lab.tool)
+        if not (is_a_read or self._found.matters):  # A write may well need no set-up.
+            yield from islice(ground.working([]), 1)
+        yield from islice(ground.working(ground.stocked if is_a_read else ground.made), _MOST_MODES)
 
     def _call(self, base: Call, value: Any) -> Call | None:
         call = varied(self._lab.subject, base, self._parameter.path, value)
@@ -138,17 +141,7 @@ class _Inquiry:
             return None  # Of a record, such as a client, a tool may need only a part.
         if found.is_logged and says(self._lab.tool, frozenset({"log", "print", "say", "notify", "report"})):
             return None
-        values = values_of(self._lab.subject, parameter)[:_MOST_VALUES]
-        pair: tuple[Bench, Step, Step] | None = None
-        for bench, base in self._modes():
-            steps = [step for value in values if (step := self._try(bench, base.trace.call, value))]
-            if len(steps) < 2:
-                continue
-            if not all(_are_alike(steps[0], step, parameter) for step in steps[1:]):
-                return None
-            if self._has_work_to_steer(steps[0], may_be_a_stub=may_be_a_stub):
-                pair = pair or (bench, steps[0], steps[1])
-        if pair is None:
+        if (pair := self._alike_pair(may_be_a_stub=may_be_a_stub)) is None:
             return None
         first, second = (shown(get(step.trace.call.arguments, parameter.path)) for step in pair[1:])
         but = ", beyond being repeated in the answer" if found.is_echoed else ""
@@ -157,6 +150,18 @@ class _Inquiry:
             "returns the same, so a model that sets it is misled"
         )
         return self._case("unused", message, None, *pair)
+
+    def _alike_pair(self, *, may_be_a_stub: bool) -> tuple[Bench, Step, Step] | None:
+        """The source says that it does not matter, so one pair of calls that do some work is proof enough."""
+        values = values_of(self._lab.subject, self._parameter)[:_MOST_VALUES]
+        for bench, base in self._modes():
+            tried = (self._try(bench, base.trace.call, value) for value in values)
+            match list(islice(filter(None, tried), 2)):
+                case [one, other] if not _are_alike(one, other, self._parameter):
+                    return None
+                case [one, other] if self._has_work_to_steer(one, may_be_a_stub=may_be_a_stub):
+                    return bench, one, other
+        return None
 
     def _has_work_to_steer(self, step: Step, *, may_be_a_stub: bool) -> bool:
         """A placeholder ignores everything, and a formatter's work is to repeat what it is given."""
@@ -219,18 +224,18 @@ class _Inquiry:
 
     def empty_search(self) -> Case | None:
         parameter, roles, lab = self._parameter, self._found.roles, self._lab
-        is_search = "searched" in roles or bool(parameter.words & purposes.SEARCHING)
+        is_search = ("searched" in roles and not parameter.is_key) or parameter.words & purposes.SEARCHING
         is_edit = "replaced" in roles or (
-            is_search and lab.shares_state and not purposes.only_reads(lab.tool)
+            is_search and lab.shares_state and not purposes.only_reads(lab.tool) and may_write(lab.subject)
         )
-        if not is_edit or parameter.type != "string" or parameter.default == "":
+        if not is_edit or not parameter.is_free_text or parameter.default == "":
             return None
         if parameter.mentions(_SAYS_BOUNDARY[str]):
             return None
-        for bench, base in self._modes(is_stocked=False):
+        for bench, base in self._modes():
             call = self._with_replacement(base.trace.call)
             if (everywhere := self._try(bench, call, "")) is None:
-                continue
+                return None
             nowhere = (unmatched := self._call(call, _NO_MATCH)) and bench.trial(unmatched)
             if nowhere and (harm := _harm_of_matching(everywhere, nowhere)):
                 message = f"an empty {self._name} matches everywhere: the call {harm}, and reports success"

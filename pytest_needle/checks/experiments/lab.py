@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from needle.inspection import Schema
@@ -80,9 +82,19 @@ class Step(NamedTuple):
     before: State
     trace: Trace
     after: State
+    earlier: Sequence[Trace] = ()
+    """The calls that set it up."""
 
 
-@dataclass(frozen=True, eq=False)
+class _Standing(NamedTuple):
+    """The worker is as this set-up has left it."""
+
+    setup: Script
+    earlier: list[Trace]
+    state: State
+
+
+@dataclass(eq=False)
 class Lab:
     subject: Subject
     executor: Executor
@@ -92,7 +104,11 @@ class Lab:
     """It is in a group, so `check_group` will be asked about it too."""
     needs_other_tools: bool
     """It has worked only after calls to others."""
+    deadline: float = math.inf
+    """In monotonic seconds. No experiment starts after it."""
     watched: dict[str, None] = field(default_factory=dict)
+    _steps: dict[object, Step] = field(default_factory=dict)
+    _standing: _Standing | None = None
     _shared: dict[object, Any] = field(default_factory=dict)
 
     @property
@@ -116,19 +132,27 @@ class Lab:
         """The arguments to start from where there is no success."""
         return self.subject.likeliest()
 
-    @cached_property
-    def scripts(self) -> list[Script]:
-        """Ways to a success, none of them absurd, first those that ran different lines.
+    def scripts(self, most: int) -> Iterator[Script]:
+        """Yield ways to a success, none of them absurd, first those that ran different lines.
 
         For a tool that works alone each is one call, and costs nothing. Otherwise they are few, and have
         been shortened and seen to work in a fresh worker.
         """
-        if not self.needs_other_tools:
-            notable = (script[-1].arguments for script in self.subject.worked if len(script) == 1)
-            distinct = {pack(each): each for each in (*notable, *self.successes) if not is_absurd(each)}
-            return [[Call(self.tool, arguments)] for arguments in distinct.values()]
+        yield from islice(self._proven if self.needs_other_tools else self.leads, most)
+
+    @cached_property
+    def leads(self) -> list[Script]:
+        """The same as the search made them, which costs nothing. Some may not work in a fresh worker."""
+        if self.needs_other_tools:
+            return sorted(self.subject.worked, key=len)[:_MOST_SCRIPTS_TRIED]
+        notable = (script[-1].arguments for script in self.subject.worked if len(script) == 1)
+        distinct = {pack(each): each for each in (*notable, *self.successes) if not is_absurd(each)}
+        return [[Call(self.tool, arguments)] for arguments in distinct.values()]
+
+    @cached_property
+    def _proven(self) -> list[Script]:
         found: list[Script] = []
-        for script in sorted(self.subject.worked, key=len)[:_MOST_SCRIPTS_TRIED]:
+        for script in self.leads:
             if len(found) < _MOST_SCRIPTS and (short := self._shortened(script)) and short not in found:
                 found.append(short)
         return found
@@ -151,10 +175,12 @@ class Lab:
 
     def run(self, calls: Sequence[Call]) -> list[Trace]:
         """Likewise for calls with links between them. The list is short if one of them ended the worker."""
+        self._standing = None
         return self.executor.run(calls, self._timeout, Detail.ALL)
 
     def replay(self, calls: Sequence[Call]) -> list[Trace]:
         """Make calls in a fresh worker, which has other random numbers than the last."""
+        self._standing = None
         return self.executor.replay(calls, self._timeout)
 
     def last(self, script: Script) -> Trace | None:
@@ -174,10 +200,12 @@ class Lab:
         return call._replace(arguments=arguments, links=())
 
     def at_once(self, calls: Sequence[Call], held_at: int | None) -> tuple[list[Trace], list[Point]] | None:
+        self._standing = None
         return self.executor.at_once(calls, held_at, self._timeout)
 
     def restart_alike(self) -> None:
         """Start a fresh worker, whose random numbers are the same each time."""
+        self._standing = None
         self.executor.restart()
         self.executor.worker_number = 0
 
@@ -189,8 +217,38 @@ class Lab:
         return self.executor.look(self.tool, tuple(self.watched), self._timeout)
 
     def step(self, script: Script) -> Step | None:
-        """Run a script in a fresh worker, and look round its last call. None if the worker did not last."""
-        return Bench(self, script[:-1], always_looks=True).trial(script[-1])
+        """Run a script as in a fresh worker, and look round its last call. None if the worker did not last.
+
+        No script is run twice, so the worker need not be in the state that it leaves.
+        """
+        key = tuple((call.tool, pack(call.arguments), call.links, repr(call.replies)) for call in script)
+        if key not in self._steps and (step := self.take_step(script)):
+            self._steps[key] = step
+        return self._steps.get(key)
+
+    def take_step(self, script: Script) -> Step | None:
+        """Likewise, but really. Only a call that changes what is stored costs the next step a restart."""
+        while standing := self._stand_after(script[:-1]):
+            watched = len(self.watched)
+            trace = self.follow(standing.earlier, script[-1])
+            if trace.ending.ended_worker:
+                break
+            after = self.state(paths_changed_by(trace))
+            # A file that was not watched yet may have held something.
+            if not any(map(os.path.isfile, list(self.watched)[watched:])):
+                self._standing = standing if after == standing.state else None
+                return Step(standing.state, trace, after, standing.earlier)
+            self._steps.clear()
+        return None
+
+    def _stand_after(self, setup: Script) -> _Standing | None:
+        if self._standing and self._standing.setup == setup:
+            return self._standing
+        self.restart_alike()
+        earlier = self.run(setup) if setup else []
+        if any(trace.ending.ended_worker for trace in earlier):
+            return None
+        return _Standing(setup, earlier, self.state())
 
     def shared(self, make: Callable[[Lab], T]) -> T:
         """Return the one object that `make` gives for this lab, so that experiments need not repeat work."""
@@ -205,51 +263,24 @@ class Lab:
 
 
 class Bench:
-    """Tries calls in the state that a set-up leaves. Only a call that changes it costs a fresh worker.
+    """Tries calls in the state that a set-up leaves."""
 
-    After any other use of the lab it must be `reset`.
-    """
-
-    def __init__(self, lab: Lab, setup: Script, *, always_looks: bool = False) -> None:
-        self._looks = always_looks or lab.shares_state or bool(setup)
+    def __init__(self, lab: Lab, setup: Script) -> None:
         self.setup = setup
-        self.earlier: list[Trace] = []
         self._lab = lab
-        self._state: State | None = None
         self._has_died = False
-
-    def reset(self) -> None:
-        self._state = None
 
     def trial(self, call: Call) -> Step | None:
         """None means that a call has ended the worker, which costs too much to try again."""
-        lab = self._lab
-        if not (self._looks or self._has_died):
-            trace = lab.call(call)
-            self._has_died = trace.ending.ended_worker
-            return None if self._has_died else Step({}, trace, {})
-        while (before := self._prepared()) is not None:
-            watched = len(lab.watched)
-            trace = lab.follow(self.earlier, call)
-            if trace.ending.ended_worker:
-                self._has_died = True
-                break
-            after = lab.state(paths_changed_by(trace))
-            if after != before:
-                self.reset()
-            # A file that was not watched yet may have held something.
-            if not any(map(os.path.isfile, list(lab.watched)[watched:])):
-                return Step(before, trace, after)
-            self.reset()
-        return None
-
-    def _prepared(self) -> State | None:
-        if self._state is None and not self._has_died:
-            self._lab.restart_alike()
-            self.earlier = self._lab.run(self.setup) if self.setup else []
-            self._has_died = any(trace.ending.ended_worker for trace in self.earlier)
-            self._state = None if self._has_died else self._lab.state()
-        return None if self._has_died else self._state
+        if self._has_died:
+            return None
+        if self._lab.shares_state or self.setup:
+            step = self._lab.step([*self.setup, call])
+        else:
+            trace = self._lab.call(call)
+            step = None if trace.ending.ended_worker else Step({}, trace, {})
+        self._has_died = step is None
+        return step
 
 
 def paths_changed_by(trace: Trace) -> list[str]:

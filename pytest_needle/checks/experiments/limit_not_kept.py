@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 from pytest_needle.checks.experiments import purposes
 from pytest_needle.checks.experiments.comparing import data_of, sent_by
 from pytest_needle.checks.experiments.ground import LONG_LISTS, Ground, referring, sends, values_of, varied
-from pytest_needle.checks.experiments.lab import Bench, Lab, Script, shortened
+from pytest_needle.checks.experiments.lab import Bench, Lab, Script, Step, shortened
 from pytest_needle.checks.experiments.purposes import Parameter, influence, parameters_of, says
 from pytest_needle.model.call import Call
 from pytest_needle.model.data import get
@@ -116,7 +116,7 @@ class _Inquiry:
     def _modes(self) -> Iterator[_Mode]:
         ground, tried = self._lab.shared(Ground), list[object]()
         for number, (bench, step) in enumerate(islice(ground.working(ground.stocked), 4)):
-            for call in self._variants(bench, step.trace.call) if not number else [step.trace.call]:
+            for call in self._variants(step) if not number else [step.trace.call]:
                 one = self._answer(bench, call, 1)
                 if one is None or one.trace.call.arguments in tried or not one.counts:
                     continue
@@ -128,9 +128,9 @@ class _Inquiry:
                     return
                 yield _Mode(bench, one, two)
 
-    def _variants(self, bench: Bench, call: Call) -> Iterator[Call]:
+    def _variants(self, step: Step) -> Iterator[Call]:
         """Yield the call, and then the same with each switch set and each filter given."""
-        subject = self._lab.subject
+        subject, call = self._lab.subject, step.trace.call
         others = [each for each in parameters_of(subject) if each.path != self._parameter.path]
         texts = [each for each in others if not each.is_required and each.is_free_text]
 
@@ -138,7 +138,7 @@ class _Inquiry:
             for each in filters:
                 value = next(iter(values_of(subject, each)), "")
                 base = varied(subject, base, each.path, value) or base
-            return referring(subject, base, bench.earlier)
+            return referring(subject, base, step.earlier)
 
         yield call
         for parameter in others:
@@ -164,7 +164,6 @@ class _Inquiry:
 
     def _negative(self, mode: _Mode, *, checks_sign: bool) -> Iterator[Case]:
         bench, call, place = mode.bench, mode.one.trace.call, mode.kept[0]
-        bench.reset()
         if (negative := self._answer(bench, call, -1)) is None:
             return
         # Code that looks at the sign means something by it, and is wrong only if that passes its own cap.

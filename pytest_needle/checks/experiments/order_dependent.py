@@ -68,10 +68,15 @@ def check_group(lab: Lab) -> Iterator[Case]:
     readers = ground.readers(earlier) if lab.shares_state else []
     others = [c for c in readers if c.tool is not lab.tool and _is_a_plain_read(ground.subjects[c.tool])]
     setup = calls_of(earlier)
-    first = _answers(lab, setup, [*others, *reversed(own)])
     calls = [*own, *own[:1], *others]
     then = _answers(lab, setup, calls)
-    if len(then) < len(calls) or len(first) < len(calls) - 1:
+    if len(then) < len(calls) or not own:
+        return
+    # Nothing has answered from a cache, and nothing has stuck to the first call.
+    if all(map(_requests, then)) and not _differ(then[0], then[len(own)]):
+        return
+    first = _answers(lab, setup, [*others, *reversed(own)])
+    if len(first) < len(calls) - 1:
         return
     baseline = [*reversed(first[len(others) :]), then[0], *first[: len(others)]]
     suspects = [call for call, one, other in zip(calls, baseline, then, strict=True) if _differ(one, other)]
@@ -145,7 +150,7 @@ def _requests(trace: Trace) -> list[str]:
 
 def _differ(one: Trace, other: Trace) -> bool:
     if one.ending.kind != "ok" or other.ending.kind != "ok":
-        return {one.ending.kind, other.ending.kind} == {"ok", "failed"}
+        return False  # The search reports a crash.
     if _requests(one) and _requests(other):  # Only the first call may have to sign in.
         return _requests(one)[-1] != _requests(other)[-1] and not re.search(r"\d{10}", _requests(one)[-1])
     if answer_of(one) == answer_of(other):
@@ -161,7 +166,7 @@ def _differ(one: Trace, other: Trace) -> bool:
 def _account(trace: Trace) -> str:
     if requests := _requests(trace):
         return f"sends {requests[-1]}"
-    return f"answers {shown(data_of(trace.details.result))}" if trace.ending.kind == "ok" else "crashes"
+    return f"answers {shown(data_of(trace.details.result))}"
 
 
 def _writes(trace: Trace) -> bool:

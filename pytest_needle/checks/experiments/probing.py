@@ -78,7 +78,7 @@ def sending(lab: Lab) -> Iterator[tuple[Script, Trace]]:
     if not any(exchanges(trace.details.effects) for trace in lab.subject.traces):
         return
     seen: set[object] = {frozenset()}
-    for script in lab.scripts[:_MOST_SCRIPTS]:
+    for script in lab.scripts(_MOST_SCRIPTS):
         trace: Trace | None = lab.run(script)[-1]
         if len(seen) == 1 and trace and not exchanges(trace.details.effects):
             trace = lab.last(script)  # A cache has answered.

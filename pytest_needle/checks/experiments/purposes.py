@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from needle.inspection import Schema, resolve
@@ -51,19 +52,22 @@ _CHANCE = frozenset(
     | {"token_urlsafe", "perf_counter"}
 )
 _MOST_REFERENCES = 5
+_REMEMBERED, _MOST_SUBJECTS = 4096, 256
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def says(tool: ToolUnderTest, verbs: frozenset[str]) -> bool:
     """Whether the tool's name has one of these words, or its description starts with one."""
     return not verbs.isdisjoint((*words_of(tool.name), *words_of(description_of(tool)[:40])[:1]))
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def only_reads(tool: ToolUnderTest) -> bool:
     if "readOnlyHint" in tool.annotations and not says(tool, _words("next random")):
         return bool(tool.annotations["readOnlyHint"])
     first, *rest = words_of(tool.name) or [""]
     if first in _READING:  # What follows is a noun, as in `list_records`.
-        return "next" not in rest and "or" not in rest and "and" not in rest
+        return {"next", "or", "and"}.isdisjoint(rest) and rest[:1] not in (["out"], ["in"], ["off"])
     return says(tool, _READING) and not says(tool, _CHANGING)
 
 
@@ -118,6 +122,7 @@ class Parameter(NamedTuple):
         return bool(re.search(pattern, self.text, re.IGNORECASE))
 
 
+@lru_cache(maxsize=_MOST_SUBJECTS)
 def parameters_of(subject: Subject) -> list[Parameter]:
     """The fields of a required object count in its place. Those that the user has fixed are left out."""
     found = []

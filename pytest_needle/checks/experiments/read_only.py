@@ -56,7 +56,7 @@ def check(lab: Lab) -> Iterator[Case]:
     specimens = zip([*subject.worked, *subject.failed], subject.traces, strict=True)
     scripts = [script for script, trace in specimens if any(_changes(trace))][:_MOST_SCRIPTS]
     if scripts and lab.needs_other_tools:
-        scripts += lab.scripts
+        scripts += lab.scripts(_MOST_SCRIPTS)
     judged: set[object] = {frozenset()}
     for *setup, call in scripts:
         for flag in flags:
@@ -148,9 +148,9 @@ def _is_own_file(path: str) -> bool:
 
 
 def _lasting_change(lab: Lab, script: Script) -> tuple[Effect, str] | None:
-    first = lab.step(script)
+    first = lab.take_step(script)
     if first and _sets_up(first.trace):  # Its own changes show only once that is done.
-        first = lab.step([*script, first.trace.call._replace(links=())])
+        first = lab.take_step([*script, first.trace.call._replace(links=())])
     if not first or not (changes := list(_differences(first))):
         return None
     for store, effect, verb in changes:
@@ -174,7 +174,7 @@ def _sets_up(trace: Trace) -> bool:
 
 
 def _differences(step: Step) -> Iterator[tuple[Store, Effect, str]]:
-    before, trace, after = step
+    before, trace, after, _ = step
     for store in dict.fromkeys([*before, *after]):
         old, new = before.get(store), after.get(store)
         if old == new or UNREADABLE in (old, new) or not (old or new):

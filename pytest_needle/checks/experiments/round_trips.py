@@ -8,7 +8,7 @@ from typing import Any
 from pytest_needle.checks.experiments import purposes
 from pytest_needle.checks.experiments.comparing import answer_of, data_of, leaves, public, shown
 from pytest_needle.checks.experiments.ground import WORDS, Ground, holds, markable, varied
-from pytest_needle.checks.experiments.lab import Bench, Lab, Script, Step, shortened
+from pytest_needle.checks.experiments.lab import Lab, Script, Step, shortened
 from pytest_needle.checks.experiments.purposes import Parameter, description_of, only_reads, says
 from pytest_needle.model.call import Call
 from pytest_needle.model.trace import Trace
@@ -41,7 +41,7 @@ def altered_value(lab: Lab) -> tuple[str, Script, int] | None:
 class _Trips:
     def __init__(self, lab: Lab, setup: Script, call: Call, parameter: Parameter) -> None:
         self._lab, self._call, self._parameter = lab, call, parameter
-        self._bench = Bench(lab, setup)
+        self._setup = setup
 
     def altered(self) -> tuple[str, Script, int] | None:
         everything = "".join(_MIDDLES)
@@ -73,7 +73,7 @@ class _Trips:
             is_stored = len(traces) == len(script) and traces[-2].ending.did_work
             return is_stored and self._harm(traces[-1], middle) == harm
 
-        script = shortened([*self._bench.setup, step.trace.call, reading.call], shows, kept=2)
+        script = shortened([*self._setup, step.trace.call, reading.call], shows, kept=2)
         message = (
             f"`{self._parameter.name}` {shown(_START + middle + _END)} is accepted, "
             f"but from {reading.call.tool.name} it {harm}"
@@ -84,12 +84,11 @@ class _Trips:
         text = _START + middle + _END
         value = [text, WORDS[2]] if self._parameter.type == "array" else text
         call = varied(self._lab.subject, self._call, self._parameter.path, value)
-        self._bench.reset()
-        step = call and self._bench.trial(call)
+        step = call and self._lab.take_step([*self._setup, call])
         return step if step and step.trace.ending.did_work else None
 
     def _read(self, step: Step) -> list[Trace]:
-        earlier = [*self._bench.earlier, step.trace]
+        earlier = [*step.earlier, step.trace]
         return [self._lab.follow(earlier, call) for call in self._lab.shared(Ground).readers(earlier)]
 
     def _is_stored_whole(self, step: Step, middle: str) -> bool:

@@ -94,7 +94,7 @@ def _spots(lab: Lab) -> Iterator[tuple[Script, Spot, Trace]]:
     failures = zip(subject.failed, subject.traces[len(subject.worked) :], strict=True)
     failed = [script for script, trace in failures if len(script) == 1 and trace.details.effects]
     seen: set[object] = set()
-    for *setup, call in [*lab.scripts[:_MOST_BASES], *failed[: _MOST_BASES // 2]]:
+    for *setup, call in [*lab.scripts(_MOST_BASES), *failed[: _MOST_BASES // 2]]:
         call = call._replace(replies=[reply for reply in call.replies if "to" not in reply])
         spots = [spot for spot in spots_in(call) if lab.prepared.accepts(_plain(spot).call.arguments)]
         if not spots:

@@ -68,9 +68,9 @@ def dropped_field(lab: Lab) -> tuple[str, Script, int] | None:
         return _confirmed(lab, [*setup, full])
     if step and step.trace.ending.did_work:
         setup, full = [*setup, full], moved(full, 1)
-        bench, earlier = Bench(lab, setup), [*bench.earlier, step.trace]
+        bench, earlier = Bench(lab, setup), [*step.earlier, step.trace]
     else:
-        earlier = bench.earlier
+        earlier = list(ground.writing[1].earlier)
     for sparse in islice(_sparse(subject, full, earlier), _MOST_UPDATES):
         if (step := bench.trial(sparse)) and _loss(subject, setup, step):
             return _confirmed(lab, [*setup, sparse])

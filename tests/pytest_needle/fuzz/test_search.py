@@ -183,8 +183,7 @@ def test_calls_are_valid_distinct_and_as_many_as_asked(recorded):
 
 def test_the_seed_decides_the_calls(recorded):
     options = ([], ["--needle-seed=0"], ["--needle-seed=5"], ["--hypothesis-seed=5"])
-    # Those of the search. Experiments add a few.
-    default, zero, five, by_hypothesis = (recorded("--needle-calls=100", *each)[1][:100] for each in options)
+    default, zero, five, by_hypothesis = (recorded("--needle-calls=100", *each)[1] for each in options)
     assert default == zero != five == by_hypothesis
 
 
