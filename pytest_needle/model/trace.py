@@ -184,7 +184,5 @@ class Trace(NamedTuple):
     @property
     def is_routine(self) -> bool:
         """A success with nothing to tell. Its time does not count, since that differs from run to run."""
-        details = self.details
-        return self.ending is SUCCESS and (
-            details is NO_DETAILS or details._replace(seconds=0.0) == NO_DETAILS
-        )
+        _, ending, details = self
+        return ending == SUCCESS and (details is NO_DETAILS or details._replace(seconds=0.0) == NO_DETAILS)
