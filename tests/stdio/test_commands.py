@@ -1,5 +1,7 @@
 """Commands that start no server, and the words by which a server's bug is known. Neither needs Node.js."""
 
+import zlib
+
 import pytest
 
 from pytest_needle.discovery import discover
@@ -39,6 +41,29 @@ def answering(*results):
 )
 def test_a_command_that_starts_no_server(tmp_path, command, words):
     assert words in error_of(command, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "SHOP_API_KEY={} sh fails.sh",
+        "sh fails.sh --verbose --password {}",
+        "sh fails.sh --api-key={}",
+        "sh fails.sh postgresql://ann:{}@localhost/shop",
+        "sh fails.sh --header 'Authorization: Bearer {}'",
+        "sh fails.sh -H 'X-Api-Key: {}'",
+        "sh -c 'SHOP_API_KEY=\"{}\" sh fails.sh'",
+    ],
+)
+def test_a_secret_in_a_command_is_not_shown(tmp_path, command):
+    secret = f"h3Jd9Fs2Qw8Er{zlib.crc32(command.encode())}"
+    (tmp_path / "fails.sh").write_text('echo "refused: $SHOP_API_KEY $*" >&2')
+    (scan,) = discover(
+        [f"stdio:{command.format(secret)}"], rootdir=tmp_path, cwd=tmp_path, policy=Policy(tmp_path)
+    )
+    assert "fails.sh" in scan.errors[0].message
+    assert "refused: " in scan.errors[0].message
+    assert secret not in repr(scan)
 
 
 @pytest.mark.parametrize("shell", ["sh", "bash"])

@@ -7,6 +7,7 @@ import os
 import re
 import shlex
 import shutil
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -20,7 +21,7 @@ from pytest_needle.discovery.targets import COMMAND_PREFIX, TargetError
 from pytest_needle.isolation import Policy, why_servers_are_unconfined
 from pytest_needle.model.finding import Finding
 from pytest_needle.model.runtime import Runtime
-from pytest_needle.model.secrets import mask
+from pytest_needle.model.secrets import mask, remember
 from pytest_needle.model.tool import Caller, CannotCall
 
 SECONDS_TO_ANSWER = 15.0
@@ -28,6 +29,8 @@ _LONGEST_STRAY_TEXT = 200
 _EXAMPLE = f'--needle-tools="{COMMAND_PREFIX}node server.js"'
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _SHELL_OPERATORS = frozenset({"&&", "||", "|", ";", "&", ">", "<", ">>", "2>", "2>&1"})
+# As in `KEY=value`, `--key value` and `Authorization: Bearer value`, also within the script of `sh -c`.
+_NAMED_VALUE = re.compile(r"(?=(?:^|\s)(?P<name>[\w-]+=|-[\w-]+ |[\w-]+: |Bearer )(?P<value>[^\s-]\S*))")
 _UNFIT = re.compile(r"[^\w-]+")
 
 
@@ -40,12 +43,14 @@ class Served(NamedTuple):
 
 def label_before_start(target: str) -> str:
     """Its arguments may hold a secret, or a path that only this machine has."""
-    return COMMAND_PREFIX + os.path.basename(next(iter(target.removeprefix(COMMAND_PREFIX).split()), ""))
+    words = (word for word in target.removeprefix(COMMAND_PREFIX).split() if not _ASSIGNMENT.match(word))
+    return COMMAND_PREFIX + os.path.basename(next(words, ""))
 
 
 def read_server(target: str, *, rootdir: Path, cwd: Path, policy: Policy) -> Served:
     """Start a server and list its tools. Raises TargetError."""
     program = _program(target.removeprefix(COMMAND_PREFIX), [cwd, rootdir])
+    _remember_secrets(program.words)
     command = mask(shlex.join(program.words))
     listing: Listing | ProbeFailed = ask_worker(
         replace(policy, runs_server=True), program.read, SECONDS_TO_ANSWER
@@ -74,6 +79,13 @@ def read_server(target: str, *, rootdir: Path, cwd: Path, policy: Policy) -> Ser
     ]
     found = [Found(tool, (program, place)) for place, tool in enumerate(tools)]
     return Served(name, found, [_printed_at_start(listing.stray)] if listing.stray else [])
+
+
+def _remember_secrets(words: Sequence[str]) -> None:
+    for match in _NAMED_VALUE.finditer(" ".join(words)):
+        remember(match["name"].strip("-=: "), match["value"].strip("'\";"))
+    for word in words:  # A URL may have a password.
+        remember("", word)
 
 
 def _connect(program: Program, listed: Message, runtime: Runtime) -> Caller:
