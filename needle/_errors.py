@@ -25,11 +25,15 @@ class FallbackWarning(UserWarning):
 class ResultError(ValueError):
     """A tool's result is not JSON, or does not fit its return annotation."""
 
+    unfit_type: type | None = None
+    """The type of the part that has no JSON form: `float` for NaN or infinity."""
+
 
 class Unfit(ValueError):
     """Parts of a value are wrong. Each container that this passes through adds its step to the paths."""
 
-    def __init__(self, *problems: str | Problem) -> None:
+    def __init__(self, *problems: str | Problem, unfit_type: type | None = None) -> None:
+        self.unfit_type = unfit_type
         kept = problems[: MAX_PROBLEMS + 1]  # One more than is shown, to tell that there are more.
         self.problems = [((), problem) if isinstance(problem, str) else problem for problem in kept]
 

@@ -24,7 +24,9 @@ def encode(value: object) -> Any:
     try:
         return _encode(value, MAX_RESULT_DEPTH)
     except Unfit as unfit:
-        raise ResultError(str(unfit.under("result"))) from unfit.__cause__
+        error = ResultError(str(unfit.under("result")))
+        error.unfit_type = unfit.unfit_type
+        raise error from unfit.__cause__
     except RecursionError:
         raise ResultError(
             f"result: contains itself, or is more than {MAX_RESULT_DEPTH} levels deep"
@@ -41,7 +43,8 @@ def check_scalar(value: Any) -> Any:
         return str.__str__(value)
     if isinstance(value, float):
         if not math.isfinite(value):
-            raise Unfit(f"{float.__repr__(value)} is not a finite number, and JSON has no other kind")
+            problem = f"{float.__repr__(value)} is not a finite number, and JSON has no other kind"
+            raise Unfit(problem, unfit_type=float)
         return float.__float__(value)
     if not -INTEGER_LIMIT < value < INTEGER_LIMIT:
         raise Unfit("an integer may have at most 4,300 digits")
@@ -114,7 +117,8 @@ def _simplify(value: Any) -> Any:
     if isinstance(value, Collection):
         return list(value)
     advice = "make a list of it" if isinstance(value, Iterator) else "return a dict, a dataclass or text"
-    raise Unfit(f"a value of type {type_name(type(value))} cannot be written as JSON; {advice}")
+    problem = f"a value of type {type_name(type(value))} cannot be written as JSON; {advice}"
+    raise Unfit(problem, unfit_type=type(value))
 
 
 def set_order(item: Any) -> tuple[int, Any]:

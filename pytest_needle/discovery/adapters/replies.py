@@ -9,7 +9,7 @@ import re
 import traceback
 from collections.abc import Callable, Iterable
 from itertools import takewhile
-from types import FrameType
+from types import CoroutineType, FrameType
 from typing import Any
 
 from needle.inspection import ResultError, encode
@@ -25,7 +25,7 @@ _FRAMEWORKS = frozenset(
 _RAISE = dis.opmap["RAISE_VARARGS"]
 _MOST_PROBLEMS = 5
 _HANDLES_RESULTS = re.compile(r"convert_|Result\.|_output|serializ", re.IGNORECASE)
-_NEVER_MEANT = re.compile(r"is not a finite number|a value of type (?:\w+\.)?coroutine ")
+_NEVER_MEANT = (float, CoroutineType)
 _SUBSTANTIAL = re.compile(r"str|int|float|bool|(?:[Dd]ict|[Ll]ist)(?:\[[^|]*\])?")
 
 
@@ -113,7 +113,7 @@ def from_value(value: object, function: object, as_text: Callable[[Any], str] = 
     try:
         return Reply(encode(value))
     except ResultError as error:
-        if _NEVER_MEANT.search(str(error)):
+        if error.unfit_type in _NEVER_MEANT:
             return Reply(bad_result=str(error))
     try:
         return Reply(from_text(as_text(value).encode(errors="backslashreplace").decode()))
