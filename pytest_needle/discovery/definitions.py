@@ -38,8 +38,9 @@ _PLAIN_KEYS = frozenset(
     {"name", "description", "title", "type", "strict", "annotations", "behavior", "cache_control"}
     | {"defer_loading", "icons", "_meta", *_INPUT_KEYS, *_OUTPUT_KEYS}
 )
-# MCP's other fields about a tool. They count as annotations, so that a snapshot holds them.
-_EXTRAS = {"title": "display_title", "icons": "icons", "_meta": "_meta"}
+# MCP's other fields about a tool.
+_EXTRAS = ("title", "icons", "_meta")
+_MOST_KEYS_SHOWN = 5
 # Gemini's wire format writes these as text.
 _COUNTS = ("minItems", "maxItems", "minLength", "maxLength", "minProperties", "maxProperties")
 _EXPECTED = 'A definition looks like {"name": "add", "parameters": {"type": "object", "properties": {...}}}'
@@ -138,7 +139,7 @@ def _tool(entry: Mapping[str, Any], place: Place) -> ToolUnderTest:
     # MCP and Anthropic refuse a null schema, so there it is left for the schema check to report.
     if parameters is None and entry.keys().isdisjoint({"inputSchema", "input_schema"}):
         if others := [key for key, value in entry.items() if key not in _PLAIN_KEYS and value is not None]:
-            keys = ", ".join(map(ascii, others[:5]))
+            keys = ", ".join(map(ascii, others[:_MOST_KEYS_SHOWN]))
             raise ValueError(
                 f'{_at(place)} has no "parameters", "inputSchema" or "input_schema", but has {keys}. '
                 + _EXPECTED
@@ -146,13 +147,12 @@ def _tool(entry: Mapping[str, Any], place: Place) -> ToolUnderTest:
         parameters = {"type": "object", "properties": {}}
     definition = {"name": entry["name"], "description": entry.get("description")}
     annotations = entry.get("annotations")
-    hints = dict(annotations) if isinstance(annotations, Mapping) else {}
-    hints |= {label: entry[key] for key, label in _EXTRAS.items() if key in entry}
     return ToolUnderTest(
         definition={**_without_nulls(definition), "parameters": _json_schema(parameters)},
         framework="json",
         output_schema=_json_schema(_first(entry, _OUTPUT_KEYS)),
-        annotations=_without_nulls(hints),
+        annotations=_without_nulls(annotations) if isinstance(annotations, Mapping) else {},
+        extras=_without_nulls({key: entry.get(key) for key in _EXTRAS}),
     )
 
 

@@ -88,7 +88,7 @@ class Startup:
         """Say once for each server why it could not be started."""
         explained = set(self._served)
         # The last try of an entry point, with a subcommand, got furthest.
-        last_tries = {entry[:2]: entry for entry in self._failures}
+        last_tries = {(entry.module, entry.name): entry for entry in self._failures}
         for entry in last_tries.values():
             if explained.isdisjoint(entry.sites):
                 explained |= entry.sites

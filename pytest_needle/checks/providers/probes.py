@@ -24,6 +24,8 @@ from pytest_needle.checks.providers.subject import (
 )
 from pytest_needle.schemas.problems import show
 
+# A name that fits up to this length is faulted only for being too long.
+_SHORTEST_LIMIT = 64
 _ANNOTATIONS = frozenset({"title", "description", "default", "examples", "deprecated", "$comment"})
 
 
@@ -46,7 +48,9 @@ def parameter_names_outside(pattern: str) -> Probe:
 def _misfit(name: str, pattern: str) -> str | None:
     if re.fullmatch(pattern, name):
         return None
-    return f"has {len(name):,} characters" if re.fullmatch(pattern, name[:64]) else f"is {show(name)}"
+    if re.fullmatch(pattern, name[:_SHORTEST_LIMIT]):
+        return f"has {len(name):,} characters"
+    return f"is {show(name)}"
 
 
 def description_over(limit: int) -> Probe:

@@ -92,7 +92,7 @@ def _output_problems(tool: ToolUnderTest) -> Iterator[Problem]:
 def _label_problems(tool: ToolUnderTest) -> Iterator[Problem]:
     description = tool.definition.get("description")
     labels = {"name": tool.name, "description": description, "annotations": dict(tool.annotations)}
-    if problem := json_problem(labels):
+    if problem := json_problem({**tool.extras, **labels}):
         yield problem
     elif not isinstance(description, str | None):
         message = f"The description is {show(description)}, not text."

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from jsonschema_rs import ValidationError, ValidationErrorKind
 
 from needle.inspection import Path, Schema, nearest, validator
-from pytest_needle.checks.schema.rules import is_error
+from pytest_needle.checks.schema.rules import LONGEST_REASON, is_error
 from pytest_needle.schemas.documents import Document
 from pytest_needle.schemas.limits import expansion_problem, json_problem
 from pytest_needle.schemas.problems import Problem, show
@@ -180,7 +180,7 @@ def _metaschema_problem(document: Document, place: Path, detail: str) -> Problem
         fix = f'Write "{meant}".' if meant else f"Use {', '.join(_TYPES)}, each at most once."
         message = f"{show(wrong)} is not a type of JSON Schema."
         return Problem("invalid-schema", (*path, keyword), message, fix)
-    message = f"`{keyword}` is not valid JSON Schema: {detail[:200]}."
+    message = f"`{keyword}` is not valid JSON Schema: {detail[:LONGEST_REASON]}."
     return Problem("invalid-schema", place, message, _advice(keyword))
 
 

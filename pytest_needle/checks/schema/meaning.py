@@ -21,6 +21,7 @@ from pytest_needle.schemas.documents import (
 )
 from pytest_needle.schemas.problems import Problem, show
 
+_MOST_GUESSES = 10
 _TYPING = frozenset(
     {"type", "enum", "const", "$ref", "$dynamicRef", "anyOf", "oneOf", "allOf", "not", "properties"}
 )
@@ -158,7 +159,7 @@ def required_problems(document: Document) -> Iterator[Problem]:
         # A fragment with no type and no properties may be meant to join others, through a reference.
         is_fragment = not names and "type" not in whole and whole is not document.root
         for name in () if is_mapping or is_fragment else (name for name in unknown if name not in names):
-            meant = nearest(name, names) if len(unknown) < 10 else None
+            meant = nearest(name, names) if len(unknown) < _MOST_GUESSES else None
             fix = f"Did you mean {show(meant)}?" if meant else "Declare it, or take it out of `required`."
             message = f"`required` names {show(name)}, which is not among the properties."
             yield Problem("unknown-required", (*path, "required"), message, fix)

@@ -5,6 +5,9 @@ from __future__ import annotations
 from pytest_needle.model.rule import Rule, by_name
 from pytest_needle.schemas.problems import Problem
 
+LONGEST_REASON = 200
+"""A validator quotes the whole value in its message."""
+
 _ERRORS = {
     "not-json": "the definition holds a value that JSON cannot carry",
     "too-large": "the schema is past one of the limits",

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from needle.inspection import Path, Schema, validator
+from pytest_needle.checks.schema.rules import LONGEST_REASON
 from pytest_needle.schemas.documents import Document
 from pytest_needle.schemas.problems import Problem, show_all
 
@@ -40,7 +41,7 @@ def sample_problems(document: Document, optional: Collection[str]) -> Iterator[P
         if checker.is_valid({key: claim.values}):
             continue
         wrong = [value for value in claim.values if not checker.is_valid({key: [value]})]
-        reason = next(checker.iter_errors({key: wrong[:1]})).message[:200]
+        reason = next(checker.iter_errors({key: wrong[:1]})).message[:LONGEST_REASON]
         rule, noun = _SAMPLES[claim.keyword]
         subject, verb = (noun, "breaks its") if len(wrong) == 1 else (f"{noun}s", "break their")
         message = f"The {subject} {show_all(wrong)} {verb} own schema: {reason}."

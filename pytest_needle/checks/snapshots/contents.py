@@ -31,7 +31,7 @@ _KINDS = {
     "source": dict,
 }
 _WRITTEN_IF_ANY = ("accepts_null", "extras", "namespace")
-# A definition from a file has these extras among its annotations.
+# Earlier snapshots of a definition from a file have these extras among their annotations.
 _EXTRAS = {"display_title": "title", "icons": "icons", "_meta": "_meta"}
 _BLANK_LINE = re.compile(r"^[ \t]+$", re.MULTILINE)
 

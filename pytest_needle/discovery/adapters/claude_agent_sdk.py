@@ -14,7 +14,7 @@ from pytest_needle.discovery.adapters.frameworks import Framework, keep_quiet
 from pytest_needle.discovery.adapters.inputs import within_schema
 from pytest_needle.discovery.adapters.mcp.sdk import dispatcher_of
 from pytest_needle.discovery.adapters.outputs import from_blocks
-from pytest_needle.discovery.adapters.protocol import Adapter, Found, definition, is_a
+from pytest_needle.discovery.adapters.protocol import Adapter, Found, comes_from, definition, is_a
 from pytest_needle.model.runtime import Runtime
 from pytest_needle.model.tool import Arguments, Caller, Reply, ToolUnderTest
 from pytest_needle.source.callables import unwrap
@@ -35,7 +35,7 @@ def read(obj: Any) -> Iterable[object] | None:
     if not is_a(obj, "mcp.Server"):
         return None
     dispatcher = dispatcher_of(obj)
-    if not str(getattr(dispatcher, "__module__", "")).startswith("claude_agent_sdk"):
+    if not comes_from(dispatcher, "claude_agent_sdk"):
         return None
     CLAUDE_AGENT_SDK.prepare()
     run_tool = inspect.getclosurevars(dispatcher).nonlocals["run_tool"]

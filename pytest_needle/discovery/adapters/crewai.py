@@ -10,7 +10,15 @@ from typing import Any
 from pytest_needle.discovery.adapters.classes import read_class
 from pytest_needle.discovery.adapters.frameworks import Framework, keep_quiet, patched
 from pytest_needle.discovery.adapters.injection import receiver
-from pytest_needle.discovery.adapters.protocol import Adapter, Found, definition, descends, found, is_a
+from pytest_needle.discovery.adapters.protocol import (
+    Adapter,
+    Found,
+    comes_from,
+    definition,
+    descends,
+    found,
+    is_a,
+)
 from pytest_needle.discovery.adapters.replies import failure, from_value, original
 from pytest_needle.model.runtime import Runtime
 from pytest_needle.model.tool import Arguments, Caller, Reply, ToolUnderTest
@@ -30,7 +38,7 @@ def read(obj: Any) -> Iterable[object] | None:
     if not is_a(obj, _BASE) and not descends(obj, _BASE):
         return None
     CREWAI.prepare()
-    if str(unwrap(_function_of(obj)).__module__).startswith("crewai."):  # Its own, such as for delegation.
+    if comes_from(_function_of(obj), "crewai"):  # Its own, such as for delegation.
         return []
     if isinstance(obj, type):
         return read_class(obj, _describe, functools.partial(_blank, obj), _found)

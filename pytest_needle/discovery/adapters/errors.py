@@ -4,6 +4,8 @@ import os
 import traceback
 from pathlib import Path
 
+_MOST_FRAMES = 8
+
 
 def first_of(error: BaseException) -> BaseException:
     """Return an exception itself, or the first of a group such as a task group raises."""
@@ -25,4 +27,5 @@ def users_traceback(error: BaseException) -> str:
     frames = [
         each for each in traceback.extract_tb(error.__traceback__) if not each.filename.startswith(hidden)
     ]
-    return "".join([*traceback.format_list(frames[-8:]), *traceback.format_exception_only(error)]).rstrip()
+    lines = traceback.format_list(frames[-_MOST_FRAMES:]) + traceback.format_exception_only(error)
+    return "".join(lines).rstrip()

@@ -12,7 +12,7 @@ from pytest_needle.discovery.adapters.classes import read_class
 from pytest_needle.discovery.adapters.frameworks import Framework, keep_quiet
 from pytest_needle.discovery.adapters.injection import CALL_ID, PROMPT, Supplies, receiver
 from pytest_needle.discovery.adapters.inputs import within_schema
-from pytest_needle.discovery.adapters.protocol import Adapter, Found, class_of, descends, is_a
+from pytest_needle.discovery.adapters.protocol import Adapter, Found, class_of, comes_from, descends, is_a
 from pytest_needle.discovery.adapters.replies import failure, from_value
 from pytest_needle.discovery.adapters.toolsets import Toolsets
 from pytest_needle.discovery.definitions import from_definition
@@ -75,7 +75,7 @@ def _is_bare_function(tool: object) -> bool:
 
 
 def _is_adks(function: object) -> bool:
-    return str(getattr(unwrap(function), "__module__", "")).startswith("google.adk.")
+    return comes_from(function, "google.adk")
 
 
 def _is_users_tool(tool: Any) -> bool:

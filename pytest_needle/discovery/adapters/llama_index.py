@@ -11,7 +11,15 @@ from typing import Any
 from pytest_needle.discovery.adapters.frameworks import Framework, keep_quiet
 from pytest_needle.discovery.adapters.injection import PROMPT, Supplies, not_injected
 from pytest_needle.discovery.adapters.inputs import within_schema
-from pytest_needle.discovery.adapters.protocol import Adapter, Found, class_of, definition, descends, is_a
+from pytest_needle.discovery.adapters.protocol import (
+    Adapter,
+    Found,
+    class_of,
+    comes_from,
+    definition,
+    descends,
+    is_a,
+)
 from pytest_needle.discovery.adapters.replies import failure, frames_of, from_value
 from pytest_needle.discovery.adapters.toolsets import Toolsets
 from pytest_needle.discovery.adapters.twins import either_twin
@@ -54,9 +62,7 @@ def _declared_tools(spec: Any) -> list[Any]:
 
 def _if_users(function: Any) -> Any:
     """The framework makes up whichever of the sync and the async function is missing."""
-    return (
-        None if str(getattr(unwrap(function), "__module__", "")).startswith("llama_index.core.") else function
-    )
+    return None if comes_from(function, "llama_index.core") else function
 
 
 def _is_users_tool(tool: Any) -> bool:

@@ -12,7 +12,7 @@ from needle import Toolbox, ToolError
 from needle.inspection import ResultError, ToolRecord, record_of
 from pytest_needle.discovery.adapters.frameworks import keep_quiet
 from pytest_needle.discovery.adapters.injection import not_injected, receiver
-from pytest_needle.discovery.adapters.protocol import Adapter, Found, class_of, takes_no_arguments
+from pytest_needle.discovery.adapters.protocol import Adapter, Found, class_of, members_of, takes_no_arguments
 from pytest_needle.model.runtime import Runtime
 from pytest_needle.model.tool import Arguments, Caller, CannotCall, Reply, ToolUnderTest
 from pytest_needle.source.callables import attributes, unwrap
@@ -49,8 +49,7 @@ def _is_marked(obj: object) -> bool:
 
 @functools.lru_cache(maxsize=1024)
 def _tool_methods(cls: type) -> tuple[str, ...]:
-    members = {name: member for base in reversed(inspect.getmro(cls)) for name, member in vars(base).items()}
-    return tuple(name for name, member in members.items() if _is_marked(member))
+    return tuple(name for name, member in members_of(cls).items() if _is_marked(member))
 
 
 def _methods(obj: Any, names: Iterable[str]) -> Iterator[Found]:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from pytest_needle.model.runtime import Runtime
 from pytest_needle.model.tool import ToolUnderTest
+from pytest_needle.source.callables import unwrap
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +77,16 @@ def descends(cls: object, name: str) -> bool:
 def is_a(obj: object, name: str) -> bool:
     cls: Any = type(obj)
     return name in _lineage(cls)
+
+
+def comes_from(function: object, package: str) -> bool:
+    """Whether a function, behind any decorators, is defined in a package, such as a framework itself."""
+    return f"{getattr(unwrap(function), '__module__', None)}.".startswith(f"{package}.")
+
+
+def members_of(cls: type) -> dict[str, Any]:
+    """Return what a class defines or inherits. No descriptor is run."""
+    return {name: member for base in reversed(inspect.getmro(cls)) for name, member in vars(base).items()}
 
 
 def class_of(owner: Any) -> type:

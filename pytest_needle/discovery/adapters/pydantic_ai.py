@@ -19,6 +19,7 @@ from pytest_needle.discovery.adapters.protocol import (
     Found,
     Probe,
     ProbeFailed,
+    comes_from,
     definition,
     is_a,
 )
@@ -57,9 +58,7 @@ def _read_toolset(toolset: Any, owner: Any, rank: int) -> Iterator[Found | Probe
         tool for leaf in leaves if is_a(leaf, "pydantic_ai.FunctionToolset") for tool in leaf.tools.values()
     ]
     for leaf in leaves:
-        if not leaf.call_tool.__module__.startswith("pydantic_ai.") and not is_a(
-            leaf, "pydantic_ai.FunctionToolset"
-        ):
+        if not (comes_from(leaf.call_tool, "pydantic_ai") or is_a(leaf, "pydantic_ai.FunctionToolset")):
             yield _probe_by_hand(leaf, owner, rank)
     is_wrapped = not is_a(toolset, "pydantic_ai.FunctionToolset")
 

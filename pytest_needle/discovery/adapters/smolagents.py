@@ -14,6 +14,7 @@ from pytest_needle.discovery.adapters.outputs import OutputSchema
 from pytest_needle.discovery.adapters.protocol import (
     Adapter,
     Found,
+    comes_from,
     definition,
     descends,
     found,
@@ -34,7 +35,7 @@ def read(obj: Any) -> Iterable[object] | None:
     if not is_a(obj, _BASE) and not descends(obj, _BASE):
         return None
     SMOLAGENTS.prepare()
-    if str(obj.forward.__module__).startswith("smolagents."):  # The framework's own, such as `final_answer`.
+    if comes_from(obj.forward, "smolagents"):  # The framework's own, such as `final_answer`.
         return []
     if isinstance(obj, type):
         return read_class(obj, _describe, lambda: object.__new__(obj), _found)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import functools
 import importlib
-import inspect
 import sys
 from collections.abc import Iterable
 from types import FunctionType
@@ -14,7 +13,15 @@ from typing import Any
 from pytest_needle.discovery.adapters.frameworks import Framework, is_installed, keep_quiet, patched
 from pytest_needle.discovery.adapters.injection import CALL_ID, PROMPT, Supplies, not_injected, receiver
 from pytest_needle.discovery.adapters.inputs import within_schema
-from pytest_needle.discovery.adapters.protocol import Adapter, Found, class_of, definition, is_a
+from pytest_needle.discovery.adapters.protocol import (
+    Adapter,
+    Found,
+    class_of,
+    comes_from,
+    definition,
+    is_a,
+    members_of,
+)
 from pytest_needle.discovery.adapters.replies import failure, from_text, from_value, original
 from pytest_needle.model.runtime import Runtime
 from pytest_needle.model.tool import Arguments, Caller, CannotCall, Reply, ToolUnderTest
@@ -59,8 +66,7 @@ def _of_module(function: FunctionType) -> list[Found] | None:
 
 @functools.lru_cache(maxsize=1024)
 def _tool_methods(cls: type) -> dict[str, Any]:
-    members = {name: member for base in reversed(inspect.getmro(cls)) for name, member in vars(base).items()}
-    return {name: member for name, member in members.items() if is_a(member, _DECORATED)}
+    return {name: member for name, member in members_of(cls).items() if is_a(member, _DECORATED)}
 
 
 def _function_of(tool: Any) -> Any:
@@ -68,7 +74,7 @@ def _function_of(tool: Any) -> Any:
 
 
 def _is_users_tool(tool: Any) -> bool:
-    return not str(getattr(unwrap(_function_of(tool)), "__module__", "")).startswith("strands.")
+    return not comes_from(_function_of(tool), "strands")
 
 
 def _describe(tool: Any) -> dict[str, Any]:

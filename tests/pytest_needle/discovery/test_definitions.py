@@ -58,7 +58,7 @@ def test_the_output_schema_and_annotations_are_kept():
     extras = {"outputSchema": {"type": "object"}, "annotations": {"readOnlyHint": True}, "_meta": {"ui": 1}}
     tool = from_definition(MCP | extras)
     assert tool.output_schema == {"type": "object"}
-    assert tool.annotations == {"readOnlyHint": True, "_meta": {"ui": 1}}
+    assert (tool.annotations, tool.extras) == ({"readOnlyHint": True}, {"_meta": {"ui": 1}})
 
 
 def test_a_tool_may_leave_its_parameters_out_but_mcp_may_not_make_them_null():
