@@ -94,20 +94,21 @@ class Executor:
         if all(each.gets_stand_ins for each in tools):
             self._stand_ins = context.stand_ins_for(self._policy)
         # Spies stay behind in caches, so they get a worker of their own.
-        self._student = Worker(self._handling, self._policy, real_time=real_time, effects=self._effects)
+        studying = partial(self._handling, is_student=True)
+        self._student = Worker(studying, self._policy, real_time=real_time, effects=self._effects)
         self._hung_with: dict[ToolUnderTest, list[dict[str, Any]]] = {}
         self._earlier: deque[Call] = deque(maxlen=_MOST_EARLIER_CALLS)
         """The latest calls in this worker, where a later one may need the state that they left."""
 
     @contextmanager
-    def _handling(self) -> Iterator[Handler]:
+    def _handling(self, *, is_student: bool = False) -> Iterator[Handler]:
         seed, code = f"{self._context.seed} {self.worker_number}", self._context.code
         with repeatable(seed, is_sealed=not (self._policy.allow or self._policy.writable)) as runtime:
             yield Handler(
                 self.tools,
                 runtime,
                 code,
-                self._seen,
+                None if is_student else self._seen,
                 self._effects,
                 around=self._around,
                 stand_ins=self._stand_ins,
@@ -119,6 +120,7 @@ class Executor:
         return self
 
     def __exit__(self, *details: Any) -> None:
+        self._context.knowledge.shared_with = None
         try:
             self._student.__exit__(*details)
         finally:
@@ -262,24 +264,30 @@ class Executor:
     def _study(
         self, before: list[Call], call: Call, replies: Replies, *, connects: bool = False
     ) -> Report | None:
-        """Make a call with spies in a fresh worker. With `connects`, only its tool's set-up is studied."""
+        """Make a call with spies. With `connects`, only its tool's set-up is studied."""
         calls = [*before, call._replace(replies=replies)]
         calls = [
             each._replace(links=tuple(k for k in each.links if k.back <= n)) for n, each in enumerate(calls)
         ]
         made_up = Extras((), [reply for reply in replies if "to" not in reply], 0, connects)
-        orders: list[Order] = [
-            (self._numbers[t], None, 0, made_up) for t in dict.fromkeys(c.tool for c in calls)
-        ]
+        knowledge, pupil = self._context.knowledge, (self._student, call.tool)
+        is_plain = not (before or connects or made_up.replies)
+        orders: list[Order] = []
+        if not (is_plain and knowledge.shared_with == pupil):
+            self._student.restart()
+            orders += [(self._numbers[t], None, 0, made_up) for t in dict.fromkeys(c.tool for c in calls)]
         if not connects:
             orders += self._orders(calls, Detail.NEWS)
             extras = orders[-1][3] or Extras((), (), len(before))
             orders[-1] = (*orders[-1][:3], extras._replace(is_study=True))
-        try:
-            answers = self._student.run(orders, _SECONDS_TO_STUDY)
-        finally:
+        knowledge.shared_with = None
+        answers = self._student.run(orders, _SECONDS_TO_STUDY)
+        report = _report_in(answers[-1]) if len(answers) == len(orders) else None
+        if is_plain and report and report.lesson.has_kept_nothing:
+            knowledge.shared_with = pupil
+        else:
             self._student.restart()
-        return _report_in(answers[-1]) if len(answers) == len(orders) else None
+        return report
 
     def _start_over(self, timeout: float) -> None:
         """Fork a worker that has what was learnt, and bring it to the state that the last one had."""

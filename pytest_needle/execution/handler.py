@@ -262,6 +262,8 @@ class Handler:
         except BaseException as error:  # What a framework does not catch, such as a cancellation.
             reply = Reply(exception=error)
         seconds = process_time() - started
+        if self._stand_ins:
+            self._stand_ins.stop_spying()
         if isinstance(reply.exception, SystemExit | MemoryError):
             raise reply.exception  # The worker reports these as its death.
         done = tuple(effects)  # Reading the source below is no effect of the call.

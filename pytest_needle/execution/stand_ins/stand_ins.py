@@ -33,6 +33,7 @@ class StandIns:
         self._modules = code.modules()
         self._vocabulary = Vocabulary(module.__file__ or "" for module in self._modules)
         self._credentials = Credentials(self._modules, code)
+        self._study: Study | None = None
         self._missing_modules = clients.preload()
         self._service = Service(self.knowledge, code, self._vocabulary, policy, seed)
 
@@ -71,22 +72,34 @@ class StandIns:
         service.replies, service.current, service.study = replies, None, None
         service.deadlines.clear()
         if is_study:
-            service.study = Study(Notes(self._code, self._vocabulary.literals.__contains__), self._patcher)
+            if self._study is None:
+                self._study = Study(Notes(self._code, self._vocabulary.literals.__contains__), self._patcher)
+            self.knowledge.studied |= self._study.endpoints.keys()  # As the parent has noted meanwhile.
+            self._study.begin()
+            service.study = self._study
         for reply in replies:
             self._credentials.make_up(reply.get("made_up", ()))
+
+    def stop_spying(self) -> None:
+        """All code runs ten times slower under a study, so that should end with the tool's own."""
+        if self._service.study:
+            self._service.study.stop()
 
     def study_again(self, report: Report, call: Callable[[], Sequence[BaseException]]) -> Report:
         """Repeat a studied call: a value that it stored, such as a token's expiry, is read only then."""
         service = self._service
-        if not (service.study and report.lesson.succeeded and report.exchanges):
+        if not (service.study and report.exchanges):
             return report
         service.current = None
         service.study.start()
         exceptions = _with_causes(call())
         service.study.finish(exceptions)  # The report's endpoints are the study's, so they have the news.
-        if exceptions:
-            return report._replace(lesson=report.lesson._replace(is_complete=False))
-        return report
+        lesson = report.lesson._replace(
+            is_complete=report.lesson.is_complete and not exceptions,
+            has_kept_nothing=len(service.call.exchanges) >= len(report.exchanges)
+            and report.keys <= {exchange.key for exchange in service.call.exchanges},
+        )
+        return report._replace(lesson=lesson)
 
     def end(self, exceptions: Iterable[BaseException] = (), *, succeeded: bool) -> Report | None:
         """`exceptions` are all that the user's code met, caught or not. None means nothing to tell."""

@@ -55,9 +55,31 @@ class Imported:
 
     def __init__(self, modules: Sequence[ModuleType]) -> None:
         sources = {module: "".join(linecache.getlines(module.__file__ or "")) for module in modules}
-        trees = {}
-        if any(map(_READS_VARIABLE.search, sources.values())):
-            trees = {module: tree for module, source in sources.items() if (tree := _parsed(source))}
+        self.readers: dict[str, frozenset[str]] = {}
+        """The variables that each function or class reads, itself or through others."""
+        self.assignments: list[Assignment] = []
+        self.variables: frozenset[str] = frozenset()
+        """Those that may be read where no watch is kept."""
+        # A package may have thousands of modules. Few read a variable, or use what was made from one.
+        trees: dict[ModuleType, ast.Module] = {}
+        wanted = _READS_VARIABLE
+        for _ in range(_DEEPEST_CALL):
+            new = [module for module in modules if module not in trees and wanted.search(sources[module])]
+            trees |= {module: tree for module in new if (tree := _parsed(sources[module]))}
+            if new:
+                self._read({module: trees[module] for module in modules if module in trees})
+            if not (new and (names := self._names_that_depend())):
+                break
+            wanted = re.compile(rf"\b({'|'.join(names)})\b")
+
+    def _names_that_depend(self) -> set[str]:
+        names = {name for name, variables in self.readers.items() if variables}
+        for assignment in self.assignments:
+            if assignment.variables or assignment.reads & names:
+                names |= assignment.writes
+        return names
+
+    def _read(self, trees: Mapping[ModuleType, ast.Module]) -> None:
         definitions = [
             (module, node)
             for module, tree in trees.items()
@@ -66,7 +88,6 @@ class Imported:
         ]
         settings = {node.name: _settings(vars(module).get(node.name)) for module, node in definitions}
         self.readers = {node.name: _variables(node) | settings[node.name] for _, node in definitions}
-        """The variables that each function or class reads, itself or through others."""
         names = {node.name: _names(node) for _, node in definitions}
         for _ in range(_DEEPEST_CALL):
             self.readers = {
@@ -78,7 +99,6 @@ class Imported:
         self.variables = frozenset[str]().union(
             *settings.values(), *(each.variables for each in self.assignments)
         )
-        """Those that may be read where no watch is kept."""
 
 
 def _parsed(source: str) -> ast.Module | None:

@@ -1,4 +1,4 @@
-"""One run in which parsers return spies. It is never judged, and its worker is not used again."""
+"""Runs in which parsers return spies. They are never judged, and their worker makes no other calls."""
 
 from __future__ import annotations
 
@@ -64,6 +64,10 @@ class Study:
         self._patcher = patcher
         self._hook_parsers()
 
+    def begin(self) -> None:
+        self.notes = Notes(self.notes.code, self.notes.is_literal)
+        self.endpoints, self._bodies = {}, []
+
     def offer(self, key: Key, endpoint: Endpoint, maker: Maker, text: str) -> None:
         """Have this body spied on, wherever it is parsed."""
         self.endpoints[key] = endpoint
@@ -73,6 +77,10 @@ class Study:
     def start(self) -> None:
         builtins.isinstance = _spy_isinstance
         sys.setprofile(self._watch)
+
+    def stop(self) -> None:
+        sys.setprofile(None)
+        builtins.isinstance = _isinstance
 
     def spied(self, data: Any) -> Any:
         """Return a spy for a whole body, as text or bytes. Anything else comes back as it is."""
@@ -287,8 +295,7 @@ class Study:
 
     def finish(self, exceptions: Iterable[BaseException]) -> list[BaseException]:
         """Learn from the call's exceptions, and return those that no reply would have avoided."""
-        sys.setprofile(None)
-        builtins.isinstance = _isinstance
+        self.stop()
         is_spied_on = any(endpoint.is_parsed for endpoint in self.endpoints.values())
         return [each for each in exceptions if not mend(self.notes, each) and is_own_fault(each, is_spied_on)]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from copy import deepcopy
+from dataclasses import replace
 from typing import TypeAlias
 
 from pytest_needle.execution.stand_ins.replies.forms import Replies, Reply, merged
@@ -13,7 +13,7 @@ from pytest_needle.execution.stand_ins.variables import made_up_value
 from pytest_needle.model import secrets
 
 Run: TypeAlias = Callable[[Replies], Report | None]
-"""Makes the call as a study, in a fresh worker. None stands for a call that sent nothing, or died."""
+"""Makes the call as a study. None stands for a call that sent nothing, or died."""
 
 _WRONG_WITH_ANY_REPLY = ("NameError", "ImportError", "ModuleNotFoundError")
 _MOST_ROUNDS = 8
@@ -30,7 +30,8 @@ class Tutor:
 
     def study(self, replies: Replies, report: Report) -> bool:
         knowledge = self._knowledge
-        before = deepcopy((knowledge.endpoints, knowledge.made_up))
+        # A study replaces an endpoint, and only its habit is changed in place.
+        before = ({key: replace(each) for key, each in knowledge.endpoints.items()}, dict(knowledge.made_up))
         is_new = bool(report.lesson.novelties - knowledge.studied)
         knowledge.studied |= report.lesson.novelties
         latest = self._settle(replies) if report.exchanges else report
@@ -91,6 +92,7 @@ class Tutor:
             if fewer and (trial := attempt(fewer)) and _progress(trial) >= _progress(best):
                 names, best = fewer, trial
         knowledge.made_up |= {name: made_up_value(name) or "" for name in names}
+        knowledge.shared_with = None
         secrets.remember_variables(knowledge.made_up.items())
         return best
 
@@ -106,17 +108,22 @@ class Tutor:
             tried.append(change)
             key, edit = change
             habit = endpoints[key].habit
-            endpoints[key].habit = merged(habit, edit)
+            self._set_habit(key, merged(habit, edit))
             trial = self._settle(replies)
             if trial and trial.lesson.succeeded:
                 return trial
             if trial and _progress(trial) > _progress(best):
                 best = trial
             else:
-                endpoints[key].habit = habit
-        for key, endpoint in endpoints.items():
-            endpoint.habit = habits.get(key, {})
+                self._set_habit(key, habit)
+        for key in endpoints:
+            self._set_habit(key, habits.get(key, {}))
         return report
+
+    def _set_habit(self, key: Key, habit: Reply) -> None:
+        endpoint = self._knowledge.endpoints[key]
+        if endpoint.habit != habit:
+            endpoint.habit, self._knowledge.shared_with = habit, None
 
     def _changes(self, report: Report) -> Iterator[tuple[Key, Reply]]:
         recency = {read: number for number, read in enumerate(report.lesson.reads)}

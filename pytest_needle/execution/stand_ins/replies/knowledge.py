@@ -44,6 +44,8 @@ class Shape:
     """Each free key of a mapping."""
     least: int = 0
     """The length that indexing or unpacking needs."""
+    longest: int = 0
+    """The greatest length that the code tests for."""
     is_iterated: bool = False
     is_optional: bool = False
     is_required: bool = False
@@ -114,6 +116,8 @@ class Knowledge:
     fruitless: Counter[frozenset[Key]] = field(default_factory=Counter)
     """How many studies in a row have taught nothing, by the requests that the call made."""
     unavoidable: set[Failing] = field(default_factory=set)
+    shared_with: object = None
+    """Stands for the worker that made the last study, while its copy of all this is as good."""
 
     def forget(self) -> None:
         vars(self).update(vars(Knowledge()))
@@ -153,6 +157,8 @@ class Lesson(NamedTuple):
     unavoidable: frozenset[Failing]
     is_complete: bool = False
     """The spies met no obstacle, so another study would learn nothing more."""
+    has_kept_nothing: bool = False
+    """Made again, the call sent all that it had sent before. So no cache holds a spy."""
 
 
 class Report(NamedTuple):
