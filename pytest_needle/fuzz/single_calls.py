@@ -25,7 +25,6 @@ _TURNS_OF_A_NEW_CALL = 4
 # At first a repeat gives its turn to untried candidates. Later it is varied further, for a few turns.
 _CAREFUL_CALLS, _CAREFUL_MISSES, _TURNS_OF_A_REPEAT = 1000, 2, 8
 _BATCHES_BETWEEN_WATCHED = 4
-_VARIANTS_AT_ONCE = 2
 # A request costs as much as a hundred plain calls, and a wrapper does little with its arguments.
 _QUIET_CALLS_OF_A_WRAPPER = 40
 
@@ -52,8 +51,8 @@ class SingleCalls:
         tool, propose, made = self._search.tool, self._search.propose, self._made
         answers = self._search.answers
         batch: list[Proposal] = []
-        if waiting := self._replies.waiting:
-            return [Proposal((waiting.popleft(),)) for _ in range(min(len(waiting), most, _VARIANTS_AT_ONCE))]
+        if self._replies.has_turn():
+            return [Proposal((call,)) for call in self._replies.take(most)]
         options = self._search.options
         if self._sends and not (options.calls or options.time):
             size = min(size, _QUIET_CALLS_OF_A_WRAPPER - self._quiet_arguments)
@@ -81,7 +80,7 @@ class SingleCalls:
                 misses += 1
                 is_late = len(made) > _CAREFUL_CALLS or misses > _CAREFUL_MISSES
                 repeated = (arguments or repeated) if is_late and misses % _TURNS_OF_A_REPEAT else None
-        return batch
+        return batch or [Proposal((call,)) for call in self._replies.take(most)]
 
     def detail(self, quiet: int) -> Detail:
         tally = self._search.tally

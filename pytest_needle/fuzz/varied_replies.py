@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import linecache
+import re
 from collections import deque
 from collections.abc import Callable, Sequence
-from itertools import cycle
+from itertools import cycle, zip_longest
 
 from pytest_needle.execution.stand_ins import Replies, Variant, is_failure
 from pytest_needle.execution.stand_ins.replies.forms import merged
@@ -12,7 +14,8 @@ from pytest_needle.model.call import Call
 from pytest_needle.model.questions import is_answer
 from pytest_needle.model.trace import Trace
 
-_MOST_VARIANTS = 200
+_MOST_VARIANTS, _VARIANTS_AT_ONCE = 200, 4
+_QUOTED_NAME = re.compile(r"""["']([\w@#$-]+)["']""")
 # The calls in a round of new arguments, of which one gets replies that have led somewhere.
 _ROUND = 5
 
@@ -20,10 +23,19 @@ _ROUND = 5
 class VariedReplies:
     def __init__(self, variants_of: Callable[[Trace], Sequence[Variant]]) -> None:
         self._variants_of = variants_of
-        self.waiting: deque[Call] = deque()
+        self._waiting: deque[Call] = deque()
         self._labels: set[str] = set()
+        self._turns_left = _MOST_VARIANTS
         self._fruitful: list[Replies] = []
+        self._batches = cycle((True, False))
         self._turns = cycle(range(_ROUND))
+
+    def has_turn(self) -> bool:
+        """Replies and arguments take turns, so that a slow tool's few calls have some of both."""
+        return bool(self._waiting) and next(self._batches)
+
+    def take(self, most: int) -> list[Call]:
+        return [self._waiting.popleft() for _ in range(min(len(self._waiting), most, _VARIANTS_AT_ONCE))]
 
     def for_new_arguments(self) -> Replies:
         if not self._fruitful or next(self._turns):
@@ -34,7 +46,7 @@ class VariedReplies:
     def learn(self, listed: Replies, trace: Trace) -> None:
         """`listed` are the replies that the call was sent with."""
         if trace.ending.cause == "hang" and listed:  # Each further one would cost as much.
-            self.waiting = deque(call for call in self.waiting if not any(map(is_failure, call.replies)))
+            self._waiting = deque(call for call in self._waiting if not any(map(is_failure, call.replies)))
         is_first = not self._labels
         if trace.ending.kind != "ok" or not (trace.details.new_places or is_first):
             return
@@ -42,22 +54,33 @@ class VariedReplies:
             return
         if listed and listed not in self._fruitful:
             self._fruitful.append(listed)
+        # A field that was varied in vain may be read only on the lines that these replies have led to.
+        new_code = "".join(linecache.getline(*place[:2]) for place in trace.details.new_places)
+        names = set(_QUOTED_NAME.findall(new_code)) if listed else set()
         for variant in self._variants_of(trace):
-            if variant.label not in self._labels and len(self._labels) < _MOST_VARIANTS:
+            is_read_here = variant.path.rpartition(".")[2] in names and not _is_edited(variant.path, listed)
+            if self._turns_left > 0 and (variant.label not in self._labels or is_read_here):
                 self._labels.add(variant.label)
                 if _may_lead_somewhere(variant):
+                    self._turns_left -= 1
                     replies = [*_both(listed, variant), *filter(is_answer, trace.call.replies)]
-                    self.waiting.append(Call(trace.call.tool, trace.call.arguments, (), replies))
+                    self._waiting.append(Call(trace.call.tool, trace.call.arguments, (), replies))
+
+
+def _is_edited(path: str, listed: Replies) -> bool:
+    return any(path in reply.get(edit, ()) for reply in listed for edit in ("with", "without"))
 
 
 def _may_lead_somewhere(variant: Variant) -> bool:
     """Code branches on a status and on what is in a reply, but seldom on a long list or an error's format."""
-    reply = variant.replies[0]
+    reply = variant.replies[-1]
     return variant.tag != "long" and ("text" not in reply or reply.get("status") in (None, 204, 500))
 
 
 def _both(listed: Replies, variant: Variant) -> Replies:
-    first, *rest = variant.replies
-    same = next((reply for reply in listed if reply["to"] == first["to"]), None)
-    others = [reply for reply in listed if reply is not same]
-    return [*others, merged(same, first) if same and not is_failure(first) else first, *rest]
+    """The replies to one address go in order, so they are merged in pairs."""
+    to = variant.replies[0]["to"]
+    same = (reply for reply in listed if reply["to"] == to)
+    pairs = zip_longest(same, variant.replies, fillvalue={})
+    others = [reply for reply in listed if reply["to"] != to]
+    return [*others, *(new if is_failure(new) else merged(old, new) for old, new in pairs)]

@@ -70,6 +70,8 @@ class Container(Scalar):
             kind = KINDS[type(default)]
             if not is_placeholder:
                 shape.settle(kind, DECLARED if kind in ("object", "list") else LIKELY)
+            elif default == "" and shape.kind == "unknown" and guess(label).kind in NUMERIC:
+                shape.kind, shape.style = "string", "digits"  # The default says more than the name.
             elif kind == "integer":
                 shape.settle("number" if guess(label).kind == "number" else kind, LIKELY)
         if self._source.maker.is_absent(shape, place):
@@ -212,15 +214,17 @@ class Container(Scalar):
     def __len__(self) -> int:
         if self._shape.kind == "unknown" and (self._place.name.endswith("s") or not self._place.name):
             self._use_as("list", HINTED)
-        if self._shape.kind == "split" and not self._shape.is_iterated:
-            self._note_wanted_length()
+        self._note_wanted_length()
         return self._length() if self._kind in ("list", "split") else len(str(plain(self)))
 
     def _note_wanted_length(self) -> None:
-        match peeking.expression(frame := peeking.reader()):
-            case ast.Call(func=ast.Name(id="len")):
-                if wanted := peeking.number_compared(frame):
-                    self._shape.least = max(self._shape.least, min(wanted, _FURTHEST_INDEX))
+        shape, frame = self._shape, peeking.reader()
+        if not self._source.notes.is_read_by_user() or not (wanted := peeking.number_compared(frame)):
+            return
+        if shape.kind != "split" or shape.is_iterated:
+            shape.longest = max(shape.longest, wanted)
+        elif isinstance(peeking.expression(frame), ast.Call):
+            shape.least = max(shape.least, min(wanted, _FURTHEST_INDEX))
 
     def __bool__(self) -> bool:
         if self._kind == "list":

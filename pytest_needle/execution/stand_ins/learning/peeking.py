@@ -119,7 +119,8 @@ def table_consulted(frame: FrameType) -> tuple[Any, bool]:
 def number_compared(frame: FrameType) -> int:
     """Return the length that the frame's line tests for, as in `len(parts) >= 4`, or 0."""
     line = linecache.getline(frame.f_code.co_filename, frame.f_lineno)
-    test = re.search(r"len\(.*?\)\s*([<>=!]=?)\s*(\d+)", line)
-    if not test:
+    test = re.search(r"len\(.*?\)\s*([<>=!]=?)\s*(\w+)", line)
+    number = test and (int(test[2]) if test[2].isdecimal() else frame.f_globals.get(test[2]))
+    if not test or type(number) is not int:
         return 0
-    return int(test[2]) + 1 if test[1] in (">", "<=") else int(test[2])
+    return number + 1 if test[1] in (">", "<=") else number

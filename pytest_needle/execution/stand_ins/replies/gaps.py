@@ -43,4 +43,5 @@ def is_often_missing(shape: Shape, place: Place) -> bool:
     if kind_at(shape, place) != "object":
         return _BLANK.fullmatch(name) is not None
     is_table = shape.item is not None or any(key.startswith("{") for key in shape.fields)
-    return not is_table and not _STRUCTURE.fullmatch(name)
+    is_detail = place.path.count("[") > 1  # The items of an inner list are all built alike.
+    return not (is_table or is_detail) and not _STRUCTURE.fullmatch(name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from http import HTTPStatus
 from itertools import islice
@@ -10,13 +11,16 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from pytest_needle.execution.stand_ins.replies.forms import Reply, is_failure
 from pytest_needle.execution.stand_ins.replies.gaps import is_gap_in_series, is_often_missing
 from pytest_needle.execution.stand_ins.replies.knowledge import (
+    NUMERIC,
     Endpoint,
     Exchange,
+    Key,
     Knowledge,
     Report,
     Shape,
 )
 from pytest_needle.execution.stand_ins.replies.making import (
+    ORDINARY_LENGTH,
     Place,
     inside,
     kind_at,
@@ -27,7 +31,10 @@ from pytest_needle.execution.stand_ins.replies.making import (
 
 Tag: TypeAlias = Literal[
     "empty",
+    "blank",
+    "garbled",
     "long",
+    "fuller",
     "null",
     "absent",
     "constant",
@@ -46,8 +53,13 @@ Edit: TypeAlias = tuple[Tag, str, Reply]
 _STATUSES = (500, 404, 429, 401, 400, 403, 409, 503)
 _FAILURES = ("error-body", "status", "timeout", "refused", "exit", "not-installed")
 _LONG_LIST = 200
+_MOST_TESTED_ITEMS = 60
 _LONG_TEXT = 60_000
 _OTHER_TEXT, _OTHER_NUMBER = "other", 77
+# What an offset, a number of pages or a total is when there is more to fetch.
+_COUNTS_WITH_MORE = {"zero": 2, "one": 2, "total": _OTHER_NUMBER}
+_PROSE = re.compile(r"description|abstract|text|content|body|summary|extract|message", re.IGNORECASE)
+_LONG_PROSE = 1200
 _SMALL_STEP = 0.125
 _MOST_EDITS = 150
 _MOST_CONSTANTS = 12
@@ -73,13 +85,21 @@ class Variant(NamedTuple):
 def variants(knowledge: Knowledge, report: Report) -> list[Variant]:
     exchanges = [each for each in report.exchanges if not is_failure(each.reply)]
     firsts: dict[str, Exchange] = {}
-    for exchange in exchanges:
-        firsts.setdefault(exchange.key.to, exchange)
     found: list[Variant] = []
+    keys: set[Key] = set()
+    for number, exchange in enumerate(exchanges):
+        key, to = exchange.key, exchange.key.to
+        firsts.setdefault(to, exchange)
+        if key in keys or len(keys) == _MOST_ENDPOINTS:
+            continue
+        keys.add(key)
+        # One address may serve several purposes, as with GraphQL.
+        earlier = [{"to": to} for each in exchanges[:number] if each.key.to == to]
+        name = f"{to} (request {len(earlier) + 1})" if earlier else to
+        for tag, label, edit in islice(_ordinary(exchange, knowledge.endpoint_like(key)), _MOST_EDITS):
+            replies = [*earlier, {"to": to, "variant": label, **edit}]
+            found.append(Variant(f"{name} {label}", tag, replies, path_of(edit)))
     for to, exchange in islice(firsts.items(), _MOST_ENDPOINTS):
-        endpoint = knowledge.endpoint_like(exchange.key)
-        for tag, label, edit in islice(_ordinary(exchange, endpoint), _MOST_EDITS):
-            found.append(Variant(f"{to} {label}", tag, [{"to": to, "variant": label, **edit}], path_of(edit)))
         for tag, label, edit in _failures(exchange):
             found.append(Variant(f"{to} {label}", tag, [{"to": to, **edit, "lasting": True}]))
         tag, label, edit = next(_failures(exchange))
@@ -130,6 +150,9 @@ def _ordinary(exchange: Exchange, endpoint: Endpoint | None) -> Iterator[Edit]:
         yield "empty", "answers with an empty page", {"text": "<html><body></body></html>"}
     elif endpoint and endpoint.is_parsed:
         yield from edits_of(endpoint)
+        yield _rare(
+            ("garbled", "answers with a proxy's page", {"text": "<html><body>Sign in<br></body></html>"})
+        )
     elif endpoint:
         yield "long", "gives a long text", {"size": _LONG_TEXT}
         yield from edits_of(endpoint)
@@ -161,6 +184,10 @@ def edits_of(endpoint: Endpoint) -> Iterator[Edit]:
         yield "empty", f"answers with an empty {place.path or 'list'}", {"lengths": {owner: 0}}
     if lists or (endpoint.body.kind == "split" and endpoint.body.is_iterated):
         yield "long", "answers with long lists", {"lengths": {"*": _LONG_LIST}}
+    if fuller := _fuller(places):
+        yield _rare(("fuller", "answers with longer lists and texts", fuller))
+    if any(shape.kind == "object" and shape.fields and not place.path for shape, place in places):
+        yield _rare(("blank", "answers with an empty object", {"json": {}}))
     paging = [(role_at(shape, place), place.path) for shape, place in places]
     cursors = [path for role, path in paging if role == "cursor"]
     flags = {path: True for role, path in paging if role == "more"}
@@ -172,6 +199,21 @@ def edits_of(endpoint: Endpoint) -> Iterator[Edit]:
         if place.path:
             may_be_missing = is_often_missing(shape, place) and place.name not in types
             yield from _field_edits(shape, place, may_be_missing=may_be_missing)
+
+
+def _fuller(places: list[tuple[Shape, Place]]) -> Reply:
+    """Return the edit that passes each length that the code tests for."""
+    edit: Reply = {}
+    for shape, place in places:
+        if kind_at(shape, place) == "list" and ORDINARY_LENGTH < shape.longest <= _MOST_TESTED_ITEMS:
+            lengths = edit.setdefault("lengths", {})
+            lengths[place.owner] = max(shape.longest, lengths.get(place.owner, 0))
+        elif kind_at(shape, place) == "string" and not (shape.constants or shape.style or shape.pattern):
+            # Prose is often measured only after it has been cleaned, where no spy follows.
+            length = shape.longest or (_LONG_PROSE if _PROSE.search(place.name) else 0)
+            if 0 < length <= _LONG_TEXT:
+                edit.setdefault("with", {})[place.path] = "word " * (length // len("word") + 1)
+    return edit
 
 
 def _field_edits(shape: Shape, place: Place, *, may_be_missing: bool) -> Iterator[Edit]:
@@ -205,6 +247,8 @@ def _field_edits(shape: Shape, place: Place, *, may_be_missing: bool) -> Iterato
     invented: list[Any] = []
     if usual is not None and not shape.is_closed:
         invented.append(_OTHER_TEXT if isinstance(usual, str) else _OTHER_NUMBER)
+    if kind in NUMERIC and role in _COUNTS_WITH_MORE:
+        invented.append(_COUNTS_WITH_MORE[role])
     for threshold in shape.thresholds[:_MOST_CONSTANTS]:
         step = 1 if isinstance(threshold, int) else _SMALL_STEP
         invented += [each for each in (threshold + step, threshold - step) if each >= min(threshold, 0)]

@@ -63,6 +63,60 @@ def errors(outcome, name):
     return [finding["rule"] for finding in outcome.findings(name, "error")]
 
 
+def test_replies_lead_to_the_branches_that_only_they_can_reach(fuzz):
+    source = """
+        import httpx
+        LONGEST = 300
+        def post(query):
+            return httpx.post("http://127.0.0.1:9/graphql", json={"query": query}).raise_for_status().json()
+
+        @tool
+        def behind_a_type() -> list:
+            sources = []
+            for item in post("items")["items"]:
+                if item["type"] == "memo":
+                    sources.append("memo")
+                elif item.get("journal"):
+                    sources.append(item["journal"])
+                elif item.get("book"):
+                    sources.append(item["book"])
+                else:
+                    sources.append("none")
+            return sources
+
+        @tool
+        def shortens() -> str:
+            story = post("story")
+            if not story:
+                return "No such story"
+            words, tags = story["lead"].strip(), story["tags"]
+            if len(words) > LONGEST:
+                words = words[:LONGEST]
+            if len(tags) > 5:
+                words += " and more"
+            if story["total"] > len(tags) + 20:
+                words += " of many"
+            return words + ", ".join(tags)
+
+        @tool
+        def asks_twice() -> str:
+            name = post("viewer")["login"]
+            if post("teams")["archived"] is False:
+                return f"{name} is active"
+            return name
+
+        @tool
+        def minds_the_format() -> str:
+            try:
+                return post("motto")["motto"]
+            except ValueError:
+                raise ToolError("The reply was no JSON")
+    """
+    run = fuzz(source)
+    for name in ("behind_a_type", "shortens", "asks_twice", "minds_the_format"):
+        assert (run.tool(name)["lines"]["unreached"], run.verdicts(name)) == ([], []), name
+
+
 def test_only_the_codes_own_faults_are_errors_and_their_replays_fail(fuzz, pytester):
     pytester.makepyprojecttoml("[tool.needle]\ntimeout = 0.3")
     outcome = fuzz(SHOP)
