@@ -1,6 +1,8 @@
 import asyncio
 import importlib.util
 import inspect
+import os
+import pickle
 import sys
 import textwrap
 from contextlib import ExitStack, contextmanager
@@ -115,3 +117,33 @@ def bench(load, tmp_path):
             )
 
         yield bench
+
+
+@pytest.fixture
+def unguarded(tmp_path):
+    """Makes calls in a fork that has stand-ins and no guard. Returns how much was answered."""
+
+    def answered(calls, allow):
+        StandIns(UserCode([tmp_path]), Policy(tmp_path, allow=allow), "0").install(effects := [])
+        try:
+            for call in calls:
+                if inspect.iscoroutine(value := call()):
+                    asyncio.run(value)
+        except Exception:
+            return "unanswered"
+        return len(effects)
+
+    def unguarded(*calls, allow=()):
+        reading, writing = os.pipe()
+        if not (pid := os.fork()):
+            try:
+                os.write(writing, pickle.dumps(answered(calls, allow)))
+            finally:
+                os._exit(0)
+        os.close(writing)
+        with open(reading, "rb") as pipe:
+            data = pipe.read()
+        os.waitpid(pid, 0)
+        return pickle.loads(data)
+
+    return unguarded

@@ -1,16 +1,12 @@
 import os
-import pickle
 import socket
 import ssl
 import subprocess
 import sys
 import textwrap
+from functools import partial
 
 import pytest
-
-from pytest_needle.execution.stand_ins import StandIns
-from pytest_needle.isolation import Policy
-from pytest_needle.source.ownership import UserCode
 
 HTTPX = """
     import {0}
@@ -132,41 +128,37 @@ def listener():
         yield server
 
 
-def in_unguarded_fork(work):
-    reading, writing = os.pipe()
-    if not (pid := os.fork()):
-        try:
-            os.write(writing, pickle.dumps(work()))
-        finally:
-            os._exit(0)
-    os.close(writing)
-    with open(reading, "rb") as pipe:
-        data = pipe.read()
-    os.waitpid(pid, 0)
-    return pickle.loads(data)
-
-
 @pytest.mark.parametrize("client", CLIENTS)
-def test_with_the_guard_off_only_an_allowed_host_is_reached(load, tmp_path, listener, client):
-    module = load(source_of(client))
+def test_with_the_guard_off_only_an_allowed_host_is_reached(load, unguarded, listener, client):
+    post = load(source_of(client)).post
     address = f"127.0.0.1:{listener.getsockname()[1]}"
-
-    def post(allow, schemes):
-        stand_ins = StandIns(UserCode([tmp_path]), Policy(tmp_path, allow=allow), "0")
-        stand_ins.install(effects := [])
-        for scheme in schemes:
-            try:
-                value = module.post(f"{scheme}://{address}/notes", 0.2)
-                module.asyncio.run(value) if module.asyncio.iscoroutine(value) else None
-            except Exception:
-                return "unanswered"
-        return len(effects)
-
-    assert in_unguarded_fork(lambda: post((), ["http", "https"])) == 2
+    plain, secure = (partial(post, f"{scheme}://{address}/notes", 0.2) for scheme in ("http", "https"))
+    assert unguarded(plain, secure) == 2
     with pytest.raises(BlockingIOError):
         listener.accept()
-    assert in_unguarded_fork(lambda: post((f"host:{address}",), ["http"])) == "unanswered"
+    assert unguarded(plain, allow=(f"host:{address}",)) == "unanswered"
     listener.accept()[0].close()
+
+
+def test_requests_sends_the_same_with_and_without_the_short_way(bench):
+    tools = bench("""
+        import requests
+        def send(retries, token="t"):
+            session = requests.Session()
+            session.mount("http://", requests.adapters.HTTPAdapter(max_retries=retries))
+            reply = session.put(BASE + "/a b", params={"q": "é&"}, json=[1], headers={"Token": token})
+            return reply.status_code, reply.reason, reply.url, reply.headers["Content-Type"], reply.text
+    """)
+    replies = [{"to": "*", "status": 201, "json": {"a": 1}}]
+    short, long = (tools.once("send", retries, replies=replies) for retries in (0, 1))
+    assert (short.value, short.effects) == (long.value, long.effects)
+    assert tools.once("send", 0, "日本").error.startswith("UnicodeEncodeError")
+
+
+def test_httpx_keeps_a_cookie_that_a_reply_sets(bench):
+    tools = bench("import httpx\ndef get(): return dict(httpx.Client().get(BASE).cookies)")
+    result = tools.once("get", replies=[{"to": "*", "headers": {"Set-Cookie": "id=7"}}])
+    assert result.value == {"id": "7"}
 
 
 def test_a_library_that_is_first_imported_during_the_call_is_caught(tmp_path, listener):

@@ -88,6 +88,16 @@ def test_system_popen_which_and_a_blocked_loop(tools):
     assert tools.once("blocking").effects[0].blocks_loop
 
 
+@pytest.mark.parametrize("name", ["run", "check_output", "popen", "exec_", "shell", "old_ways"])
+def test_with_the_guard_off_only_an_allowed_program_is_started(load, unguarded, tmp_path, name):
+    mark = tmp_path / "mark"
+    start = getattr(load(SOURCE.format(mark=str(mark))), name)
+    assert unguarded(start) == (2 if name == "old_ways" else 1)
+    assert not mark.exists()
+    assert unguarded(start, allow=("program:touch", "program:sh")) == 0
+    assert mark.exists()
+
+
 def test_an_allowed_program_is_real(bench):
     tools = bench("def run(): return subprocess.check_output(['echo', 'real'])", allow=("program:echo",))
     result = tools.call("run")
