@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from time import monotonic
 from typing import Any, Self
 
+from pytest_needle.execution.checkpoints import Mark, Rewind
 from pytest_needle.execution.context import PreparedTool, RunContext, SetupError
 from pytest_needle.execution.handler import (
     AroundWhat,
@@ -99,15 +100,24 @@ class Executor:
         self._hung_with: dict[ToolUnderTest, list[dict[str, Any]]] = {}
         self._earlier: deque[Call] = deque(maxlen=_MOST_EARLIER_CALLS)
         """The latest calls in this worker, where a later one may need the state that they left."""
+        keeps_set_up = around != "each call" and any(each.options.around for each in tools)
+        self._may_rewind = not (keeps_set_up or context.stillness or self._policy.runs_server)
+        # The first worker of a tool on its own is often its only one.
+        self._wants_checkpoint = len(tools) > 1 or not finds_lines
+        self._has_checkpoint = self._is_used = self._is_rewind_due = False
+        self._connected_late: list[ToolUnderTest] = []
+
+    @property
+    def _seed(self) -> str:
+        return f"{self._context.seed} {self.worker_number}"
 
     @contextmanager
     def _handling(self, *, is_student: bool = False) -> Iterator[Handler]:
-        seed, code = f"{self._context.seed} {self.worker_number}", self._context.code
-        with repeatable(seed, is_sealed=not (self._policy.allow or self._policy.writable)) as runtime:
+        with repeatable(self._seed, is_sealed=not (self._policy.allow or self._policy.writable)) as runtime:
             yield Handler(
                 self.tools,
                 runtime,
-                code,
+                self._context.code,
                 None if is_student else self._seen,
                 self._effects,
                 around=self._around,
@@ -136,20 +146,63 @@ class Executor:
     def starts_slowly(self) -> bool:
         return self.runs_server or not self._context.slow_starts.keys().isdisjoint(self._numbers)
 
-    def restart(self) -> None:
-        """Make the next call meet the state that the first one met."""
-        if self._connected:
-            self._forget()
-            self._worker.restart()
+    @property
+    def rewinds(self) -> bool:
+        """Whether a restart is likely to cost next to nothing."""
+        return self._has_checkpoint
+
+    def restart(self, *, is_exact: bool = False) -> None:
+        """Make the next call meet the state that the first one met. Only a new process is exactly that."""
+        self._wants_checkpoint = True
+        if self._has_checkpoint and not is_exact:
+            if not self._is_rewind_due:
+                self._earlier.clear()
+                self.worker_number += self._step
+            self._is_rewind_due = True  # Not yet, since the caller may choose the worker's number.
+        elif self._connected:
+            if not self._is_rewind_due:
+                self.worker_number += self._step
+            self._end_worker()
+
+    def _end_worker(self) -> None:
+        self._connected.clear()
+        self._earlier.clear()
+        self._connected_late.clear()
+        self._has_checkpoint = self._is_used = self._is_rewind_due = False
+        self._worker.restart()
+
+    def _prepare(self, tools: Iterable[ToolUnderTest]) -> None:
+        """Get the worker ready for calls to these tools."""
+        if self._is_rewind_due:
+            self._is_rewind_due = self._is_used = False
+            if not (self._worker.rewind() and self._obeys(Rewind(self._seed))):
+                self._end_worker()
+            # What was done to connect these has been undone too.
+            late, self._connected_late = self._connected_late, []
+            self._connected.difference_update(late)
+            tools = [*late, *tools]
+        for tool in tools:
+            if tool not in self._connected:
+                self._connect(tool)
+                if self._is_used:
+                    self._connected_late.append(tool)
+                else:
+                    self._has_checkpoint = False
+        if self._may_rewind and self._wants_checkpoint and not (self._is_used or self._has_checkpoint):
+            self._may_rewind = self._has_checkpoint = self._obeys(Mark()) and self._worker.mark()
+        self._is_used = True
+
+    def _obeys(self, order: Mark | Rewind) -> bool:
+        return bool(self._worker.run([order], _SECONDS_TO_SET_UP)[0].value)
 
     def forget_lines(self) -> None:
         """Have the next worker report each line that it runs, as if none had run before."""
         self._seen = set()
-        self._are_lines_news = False
+        self._are_lines_news = self._may_rewind = self._has_checkpoint = False
 
     def _forget(self) -> None:
-        self._connected.clear()
-        self._earlier.clear()
+        """The worker has died."""
+        self._end_worker()
         self.worker_number += self._step
 
     def variants(self, trace: Trace) -> list[Variant]:
@@ -161,9 +214,11 @@ class Executor:
             return [variant for variant in variants if not variant.is_lasting]
         return [variant for variant in variants if not (variant.is_lasting and variant.replies[0] in hung)]
 
-    def replay(self, calls: Sequence[Call], timeout: float, *, as_worker: int | None = None) -> list[Trace]:
+    def replay(
+        self, calls: Sequence[Call], timeout: float, *, as_worker: int | None = None, is_exact: bool = False
+    ) -> list[Trace]:
         """Make the calls in a fresh worker, and tell all. `as_worker` repeats that one's random numbers."""
-        self.restart()
+        self.restart(is_exact=is_exact)
         own_number = self.worker_number
         if as_worker is not None:
             self.worker_number = as_worker
@@ -187,10 +242,9 @@ class Executor:
         slow_starts = self._context.slow_starts
         studied: set[int] = set()
         for lessons_left in reversed(range(_MOST_LESSONS)):
-            for tool in dict.fromkeys([call.tool for call in calls]):
-                if tool not in self._connected:
-                    self._connect(tool)
-                timeout = max(timeout, slow_starts.get(tool, 0))
+            tools = dict.fromkeys([call.tool for call in calls])
+            self._prepare(tools)
+            timeout = max([timeout, *(slow_starts.get(tool, 0) for tool in tools)])
             started = monotonic()
             answers = self._worker.run(self._orders(calls, int(detail)), timeout, limit, meanwhile)
             if not (lessons_left and self._stand_ins and self._learns_from(calls, answers, studied)):
@@ -220,9 +274,7 @@ class Executor:
 
         None means that the worker has ended, or that the guard has stopped something.
         """
-        for tool in dict.fromkeys(call.tool for call in calls):
-            if tool not in self._connected:
-                self._connect(tool)
+        self._prepare(call.tool for call in calls)
         order = AtOnce([(self._numbers[call.tool], pack(call.arguments)) for call in calls], held_at)
         [answer] = self._worker.run([order], timeout)
         if answer.death:
@@ -234,12 +286,11 @@ class Executor:
         return list(map(Trace, calls, endings, details)), points
 
     def changed_files(self) -> list[str]:
-        return self._worker.changed_files() if self._connected else []
+        return self._worker.changed_files() if self._connected and not self._is_rewind_due else []
 
     def look(self, tool: ToolUnderTest, paths: tuple[str, ...], timeout: float) -> State:
         """Return what these files and the tool's variables hold now."""
-        if tool not in self._connected:
-            self._connect(tool)
+        self._prepare([tool])
         [answer] = self._worker.run([Look(self._numbers[tool], paths)], timeout)
         if answer.death:
             self._forget()
@@ -291,11 +342,12 @@ class Executor:
 
     def _start_over(self, timeout: float) -> None:
         """Fork a worker that has what was learnt, and bring it to the state that the last one had."""
-        earlier = [call._replace(links=()) for call in self._earlier]
-        self._connected.clear()
-        self._worker.restart()
-        for tool in dict.fromkeys(call.tool for call in earlier):
-            self._connect(tool)
+        kept = list(self._earlier)
+        earlier = [call._replace(links=()) for call in kept]
+        self._end_worker()
+        self._earlier.extend(kept)
+        if earlier:
+            self._prepare(call.tool for call in earlier)
         self._worker.run(self._orders(earlier, Detail.LEAST), timeout)
 
     def _orders(self, calls: Sequence[Call], detail: int) -> list[Order]:

@@ -8,13 +8,14 @@ import random
 import sys
 import traceback
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from enum import IntEnum
-from functools import partial
+from functools import cache, partial
 from time import process_time
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from pytest_needle.execution.checkpoints import Checkpoint, Mark, Rewind
 from pytest_needle.execution.context import PreparedTool
 from pytest_needle.execution.coverage import Watcher
 from pytest_needle.execution.endings import Connection
@@ -39,11 +40,13 @@ from pytest_needle.model.tool import Arguments, CannotCall, Reply
 from pytest_needle.model.trace import NO_DETAILS, SUCCESS, Details, Ending, Place
 from pytest_needle.model.values import SeenValue, in_result
 from pytest_needle.source.ownership import UserCode
+from pytest_needle.source.reach import reach
 from pytest_needle.source.secrets import find_secrets_in
 from pytest_needle.source.variables import in_frames, in_state
 
 _SLOW = 0.001
 _MARK = secrets.MARK.encode()
+_RANDOM_BYTES = random.Random()
 
 
 class Detail(IntEnum):
@@ -106,12 +109,17 @@ def repeatable(seed: str, *, is_sealed: bool) -> Iterator[Runtime]:
     # pytest would keep every record and warning, and `-W error` would make a warning look like a crash.
     logging.root.handlers = [each for each in logging.root.handlers if "pytest" not in type(each).__module__]
     warnings.simplefilter("ignore")
-    # Each worker gets other random numbers, as a real process would, but the same ones in every run.
-    random.seed(seed)
-    if is_sealed:  # So are the ids of `uuid` and `secrets`. In a lasting store they would collide.
-        vars(os)["urandom"] = vars(random)["_urandom"] = random.Random(f"bytes {seed}").randbytes
+    _seed(seed)
+    if is_sealed:  # In a lasting store, the ids of `uuid` and `secrets` would collide if they repeated.
+        vars(os)["urandom"] = vars(random)["_urandom"] = _RANDOM_BYTES.randbytes
     with ExitStack() as exits:
         yield Runtime(exits)
+
+
+def _seed(seed: str) -> None:
+    """Each worker gets other random numbers, as a real process would, but the same ones in every run."""
+    random.seed(seed)
+    _RANDOM_BYTES.seed(f"bytes {seed}")
 
 
 class Handler:
@@ -145,6 +153,13 @@ class Handler:
         self._has_changed_rows = False
         self._connections: dict[int, Connection] = {}
         self._results: dict[int, Any] = {}
+        self._reach = cache(partial(reach, code=code))
+        self._other_orders: dict[type, Callable[[Any], object]] = {
+            Look: self._look,
+            AtOnce: self._at_once,
+            Mark: self._mark,
+            Rewind: self._rewind,
+        }
         self._watcher = Watcher(code, seen)
         if stand_ins:
             stand_ins.install(effects, self._watcher.new_places)
@@ -158,12 +173,10 @@ class Handler:
             self._printed_at = tuple(frame for frame in reversed(stack) if self._code.owns(frame[0]))
         return self._write(text)
 
-    def __call__(self, order: Order | Look | AtOnce) -> Response | SetupFailure | State | Outcome | None:
+    def __call__(self, order: Any) -> object:
         """Return None for a success with nothing to tell, since that is the cheapest to send."""
-        if isinstance(order, Look):
-            return stored(self._tools[order.tool].tool, order.paths, self._runtime, self._code)
-        if isinstance(order, AtOnce):
-            return self._at_once(order)
+        if type(order) is not tuple:
+            return self._other_orders[type(order)](order)
         index, packed, detail, extras = order
         try:
             if self._stand_ins:
@@ -192,6 +205,21 @@ class Handler:
                 self._stand_ins.end([error], succeeded=False) if self._stand_ins and packed is None else None
             )
             return SetupFailure(secrets.mask(text.rstrip()), is_users_error=True, report=report)
+
+    def _look(self, order: Look) -> State:
+        return stored(self._tools[order.tool].tool, order.paths, self._runtime, self._code)
+
+    def _mark(self, order: Mark) -> bool:
+        tools = {each.tool: self._reach(each.tool) for each in self._connections.values()}
+        self._checkpoint = Checkpoint(tools, self._runtime, self._code)
+        return self._checkpoint.is_complete
+
+    def _rewind(self, order: Rewind) -> bool:
+        if not self._checkpoint.restore():
+            return False
+        _seed(order.seed)
+        self._has_changed_rows, self._leaks = False, Leaks()
+        return True
 
     def _at_once(self, order: AtOnce) -> Outcome:
         if self._stand_ins:

@@ -48,10 +48,9 @@ class Look(NamedTuple):
 
 def stored(tool: ToolUnderTest, paths: Iterable[str], runtime: Runtime, code: UserCode) -> State:
     state: State = {}
-    supplied = [(type(each).__name__, each) for each in runtime.objects.values()]
     reached, copier = reach(tool, code), _Copier(code)
     defaults = [(each.__name__, each.__defaults__) for each in reached.functions if each.__defaults__]
-    for name, value in (*reached.objects, *supplied, *defaults, *_lifespan_contexts(runtime)):
+    for name, value in (*reached.objects, *defaults, *supplied_objects(runtime)):
         if (data := copier.copy_of(value)) is not None:
             state.setdefault(Store("variable", name), data)
     # The tool's own connection also shows what a failed call has left for the next commit.
@@ -65,8 +64,10 @@ def stored(tool: ToolUnderTest, paths: Iterable[str], runtime: Runtime, code: Us
     return state
 
 
-def _lifespan_contexts(runtime: Runtime) -> Iterator[tuple[str, object]]:
-    """A server keeps what its lifespan gave in a local variable of the task that serves."""
+def supplied_objects(runtime: Runtime) -> Iterator[tuple[str, object]]:
+    """Yield what tools are given beside their arguments, each with a name."""
+    yield from ((type(each).__name__, each) for key, each in runtime.objects.items() if key != EVENT_LOOP)
+    # A server keeps what its lifespan gave in a local variable of the task that serves.
     runner = runtime.objects.get(EVENT_LOOP)
     for task in asyncio.all_tasks(runner.get_loop()) if runner else ():
         waiting: Any = task.get_coro()

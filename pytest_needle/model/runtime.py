@@ -9,7 +9,7 @@ from threading import current_thread, main_thread
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
-    from asyncio import Runner
+    from asyncio import AbstractEventLoop, Runner
 
 T = TypeVar("T")
 
@@ -62,12 +62,15 @@ class Runtime:
 
     def run(self, coroutine: Coroutine[Any, Any, T]) -> T:
         """Run a coroutine on the worker's one event loop, which lives from call to call."""
-        loop = self.shared(EVENT_LOOP, self._open_loop).get_loop()
+        loop = self.loop()
         if loop.is_running() and current_thread() is not main_thread():  # Calls are being made at once.
             import asyncio
 
             return asyncio.run_coroutine_threadsafe(coroutine, loop).result()
         return loop.run_until_complete(coroutine)
+
+    def loop(self) -> AbstractEventLoop:
+        return self.shared(EVENT_LOOP, self._open_loop).get_loop()
 
     def _open_loop(self) -> Runner:
         import asyncio

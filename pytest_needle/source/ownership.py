@@ -20,7 +20,7 @@ from pytest_needle.source.syntax import SourceFile
 _MOST_FILES = 64
 _INSTALL_FOLDERS = frozenset({"site-packages", "dist-packages"})
 # The packages between needle and a tool.
-_FRAMEWORKS = frozenset(
+FRAMEWORKS = frozenset(
     {"pydantic", "pydantic_core", "anyio", "opentelemetry", "mcp", "mcp_types", "fastmcp", "fastmcp_tasks"}
     | {"langchain_core", "langgraph", "agents", "pydantic_ai", "smolagents", "uvicorn"}
     | {"claude_agent_sdk", "crewai", "strands", "workflows", "llama_index_instrumentation"}
@@ -91,9 +91,9 @@ def is_tool_frame(frame: FrameType) -> bool:
     package = module.partition(".")[0]
     origin = origin_of(frame.f_code.co_filename)
     if origin is Origin.PYTHON:  # Generated code, such as a dataclass's, belongs to its module.
-        return package not in sys.stdlib_module_names and package not in _FRAMEWORKS
+        return package not in sys.stdlib_module_names and package not in FRAMEWORKS
     if origin is Origin.INSTALLED:  # The user's own package may be called `agents`.
-        return package not in _FRAMEWORKS and not module.startswith(_FRAMEWORKS_IN_NAMESPACES)
+        return package not in FRAMEWORKS and not module.startswith(_FRAMEWORKS_IN_NAMESPACES)
     return package != "pytest_needle"
 
 

@@ -126,6 +126,7 @@ def _connect(record: ToolRecord, owner: object, box: Toolbox | None, runtime: Ru
     keep_quiet(runtime)
     name = record.name
     inject = dict(box.inject) if box else {}
+    runtime.objects.update({id(each): each for each in inject.values()})  # They are part of the state.
     if missing := record.injected - inject.keys() - runtime.inject.keys():
         raise not_injected(name, missing)
     inject |= {key: runtime.injected(key) for key in sorted(record.injectable) if key in runtime.inject}

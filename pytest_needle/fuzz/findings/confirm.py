@@ -82,7 +82,7 @@ class Confirmer:
 
     def replay(self, calls: Sequence[Call]) -> tuple[Ending | None, list[Case]]:
         """Return how stored calls end now, and the faults that they steadily show."""
-        traces = self._executor.replay(calls, self._timeout)
+        traces = self._executor.replay(calls, self._timeout, is_exact=True)
         if len(traces) < len(calls):
             return traces[-1].ending, []
         cases = []
@@ -149,10 +149,16 @@ class Confirmer:
         return True
 
     def _shows(
-        self, calls: list[Call], fault: Fault, timeout: float, *, is_fresh: bool = True
+        self,
+        calls: list[Call],
+        fault: Fault,
+        timeout: float,
+        *,
+        is_fresh: bool = True,
+        is_exact: bool = False,
     ) -> Shown | None:
         if is_fresh:
-            traces = self._executor.replay(calls, timeout)
+            traces = self._executor.replay(calls, timeout, is_exact=is_exact)
         else:
             traces = self._executor.run(calls, timeout, Detail.ALL)
         faults = faults_in(traces[-1]) if len(traces) == len(calls) else ()
@@ -198,7 +204,7 @@ class Confirmer:
 
     def _steady(self, calls: list[Call], fault: Fault) -> Shown | None:
         """A fault that shows by chance must not pass for a steady one, so a cheap one is run repeatedly."""
-        shown = self._shows(calls, fault, self._timeout)
+        shown = self._shows(calls, fault, self._timeout, is_exact=True)
         if shown and fault.severity == "error" and fault.rule not in DEATHS:
             for _ in range(_REPEATS):
                 if not any(self._shows(calls, fault, self._timeout, is_fresh=each) for each in (False, True)):

@@ -164,6 +164,13 @@ class Process:
         self._shared.counters[ANSWERED] = self._shared.counters[LOG_END] = 0
         return answers
 
+    def descriptors(self) -> list[str]:
+        """Return the numbers of the worker's open files, where the system tells them."""
+        try:
+            return os.listdir(f"/proc/{self._pid}/fd")
+        except OSError:
+            return []
+
     def stop(self) -> None:
         """Let the worker unwind its context manager, and end it."""
         try:

@@ -37,6 +37,7 @@ class Worker:
         self._exits = ExitStack()
         self._setup: Setup | None = None
         self._process: Process | None = None
+        self._descriptors: list[str] | None = None
         self.acts_natively = False
         """Whether native code has changed a file. In the pytest process, that change would be real."""
 
@@ -84,6 +85,20 @@ class Worker:
         """Make the next call meet the state that the first one met, the files included."""
         if self._process:
             self._process.stop()
+
+    def mark(self) -> bool:
+        """Note the state of the files, and return whether `rewind` could bring it back."""
+        assert self._setup and self._process
+        self._descriptors = self._process.descriptors()
+        return not self._setup.scratch.is_used
+
+    def rewind(self) -> bool:
+        """Undo the changes to files, unless a call has left something open. Return whether that was done."""
+        assert self._setup and self._process
+        if not self._process.alive or self._process.descriptors() != self._descriptors:
+            return False
+        self._setup.scratch.reset()
+        return True
 
     def changed_files(self) -> list[str]:
         """Return the real paths of the files that differ from the originals. The fork may ask too.
