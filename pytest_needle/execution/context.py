@@ -29,6 +29,7 @@ class PreparedTool:
     """Whether a call may be sent: it is valid, and keeps to the values that the user gave."""
     needs_real_sleeps: bool = False
     """It reads a clock that does not move on when the worker skips a sleep."""
+    takes_shortcut: bool = False
 
     @property
     def timeout(self) -> float:
@@ -54,6 +55,8 @@ class RunContext:
     """The time limit of each tool that loads something slow once in each process."""
     native_tools: set[ToolUnderTest] = field(default_factory=set)
     """Those that have tried something which the audit hook alone would have let through."""
+    whole_path_tools: set[ToolUnderTest] = field(default_factory=set)
+    """Those that behave otherwise through their shortcuts."""
     knowledge: Knowledge = field(default_factory=Knowledge)
     """What has been learnt about the replies that the tools want."""
     stillness: Stillness | None = None

@@ -16,7 +16,7 @@ from pytest_needle.model.effects import Effect, Stopped
 from pytest_needle.model.options import Property, ToolOptions
 from pytest_needle.model.runtime import Runtime
 from pytest_needle.model.secrets import reveal
-from pytest_needle.model.tool import Arguments, Caller, CannotCall, Reply, ToolUnderTest
+from pytest_needle.model.tool import Arguments, Caller, CannotCall, Reply, ToolUnderTest, TwoWays
 from pytest_needle.model.trace import NO_DETAILS, BrokenProperty, Details, Ending
 from pytest_needle.source.ownership import UserCode
 
@@ -35,6 +35,9 @@ class Connection:
     def __init__(self, prepared: PreparedTool, runtime: Runtime, code: UserCode) -> None:
         self.tool, options = prepared.tool, prepared.options
         self.caller = connect(self.tool, options, runtime)
+        self.shortcut = self.caller
+        if isinstance(self.caller, TwoWays) and prepared.takes_shortcut:
+            self.shortcut = self.caller.shortcut or self.caller
         self._runtime = runtime
         self._properties = options.properties
         raises = [kind for kind in options.raises if isinstance(kind, type)]

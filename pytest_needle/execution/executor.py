@@ -217,15 +217,19 @@ class Executor:
     def replay(
         self, calls: Sequence[Call], timeout: float, *, as_worker: int | None = None, is_exact: bool = False
     ) -> list[Trace]:
-        """Make the calls in a fresh worker, and tell all. `as_worker` repeats that one's random numbers."""
+        """Make the calls in a fresh state, and tell all. `as_worker` repeats that one's random numbers.
+
+        With `is_exact` that is a new process, and the calls take no shortcut.
+        """
         self.restart(is_exact=is_exact)
         own_number = self.worker_number
         if as_worker is not None:
             self.worker_number = as_worker
         slow_starts = len(self._context.slow_starts)
-        traces = self.run(calls, timeout, Detail.ALL)
+        detail = Detail.WHOLE_PATH if is_exact else Detail.ALL
+        traces = self.run(calls, timeout, detail)
         if len(self._context.slow_starts) > slow_starts:
-            traces = self.run(calls, timeout, Detail.ALL)
+            traces = self.run(calls, timeout, detail)
         if as_worker is not None:
             self.worker_number = own_number
         return traces

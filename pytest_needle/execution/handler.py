@@ -59,7 +59,9 @@ class Detail(IntEnum):
     STATE = 3
     """The values in the tool's variables, if the call does no work."""
     ALL = 4
-    EXCEPTION = 5
+    WHOLE_PATH = 5
+    """No shortcut is taken past the tool's framework."""
+    EXCEPTION = 6
 
 
 AroundWhat: TypeAlias = Literal["each call", "all calls", "from first use"]
@@ -281,9 +283,10 @@ class Handler:
             self._leaks.note_supplied(arguments)
         if self._stillness:
             self._stillness.next_call()
+        caller = connection.shortcut if detail < Detail.WHOLE_PATH else connection.caller
         started = process_time()
         try:
-            reply: Reply = watcher.call(connection.caller, arguments, detail > Detail.LEAST)
+            reply: Reply = watcher.call(caller, arguments, detail > Detail.LEAST)
         except CannotCall as error:  # Other calls may do without it.
             ending = Ending("blocked", "missing object", str(error))
             return self._response(connection, Reply(), ending, NO_DETAILS, detail), None
@@ -335,7 +338,7 @@ class Handler:
         """Make a call, and return all that the user's code met in it."""
         self._watcher.exceptions.clear()
         with suppress(BaseException):
-            self._watcher.call(connection.caller, unpack(packed), True)
+            self._watcher.call(connection.shortcut, unpack(packed), True)
         return list(self._watcher.exceptions.values())
 
     def _find_secrets(self, effects: Sequence[Effect], packed: bytes) -> None:

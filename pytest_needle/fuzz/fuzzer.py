@@ -28,6 +28,7 @@ from pytest_needle.fuzz.single_calls import SingleCalls
 from pytest_needle.fuzz.slots.tree import SchemaCache
 from pytest_needle.fuzz.specimens import Collecting, Specimens
 from pytest_needle.fuzz.tool_search import ToolSearch
+from pytest_needle.fuzz.whole_path import agrees
 from pytest_needle.generation.makers.base import CannotGenerate
 from pytest_needle.generation.strategies import sample
 from pytest_needle.generation.valid import values
@@ -47,6 +48,10 @@ _SEQUENCE_CALLS_OF_A_WRAPPER = 20
 SEQUENCE_SHARE = 0.5
 _MOST_NEIGHBOURS = 12
 _PROGRESS_SECONDS, _MOST_PROGRESS_LINES = 2.0, 20
+
+
+class _ShortcutMisleads(Exception):
+    """The search has to start again, along the framework's whole path."""
 
 
 class Fuzzer:
@@ -90,6 +95,8 @@ class Fuzzer:
                 tools |= self._companions(tool)
             replays, cases = self._replayed(stored, tools)
             cases += self._search_alone(search, tools, _keys(cases))
+        except _ShortcutMisleads:
+            return self.fuzz(tool, stored, options)
         except Unreachable as error:
             return Result(tool, [unreachable(tool, str(error), error.attempts)])
         except CannotGenerate as error:
@@ -119,6 +126,11 @@ class Fuzzer:
             search = Search(tools, proposer, executor, budget)
             self._run(search, lambda: progress() or (is_default and has_tried_wrappers(tools, budget)))
             subjects = self._subjects(tools)
+            try:
+                self._check_shortcuts(tools.values(), executor)
+            except _ShortcutMisleads:
+                self._context.whole_path_tools.update(tools)  # What misled one tool may be another's doing.
+                return self.fuzz_together(group, is_fuzzed_alone, stored)
             shown = {
                 tool: self._experiments(own, subjects, executor, needs_other_tools=True, is_group=True)
                 for tool, own in tools.items()
@@ -179,6 +191,8 @@ class Fuzzer:
             )
             self._run(search, lambda: progress() or (not tally.worked and budget.share_spent >= _HELP_FROM))
             has_worked_alone = bool(tally.worked)
+            if not has_worked_alone:
+                self._check_shortcuts([own], executor)
             may_need_others = tool in self._groups or tally.commonest_stop() is not None
             if may_need_others and not is_exercised(own) and not tally.counts["blocked"]:
                 tools |= self._companions(tool)
@@ -188,6 +202,7 @@ class Fuzzer:
             self._run(search, progress)
             if not tally.counts.total() and search.is_exhausted:
                 sample(values(tool.accepted_schema), 1, self._context.seed)  # Raises the reason.
+            self._check_shortcuts([own], executor)
             if not needs_other_tools:
                 cases += self._experiments(own, self._subjects(alone), executor)
         if needs_other_tools:
@@ -195,6 +210,15 @@ class Fuzzer:
                 cases += self._experiments(own, self._subjects(tools), executor, needs_other_tools=True)
         cases = [case for case in cases if case.fault.key not in known]
         return cases + self._confirmed(own, alone, known | _keys(cases), is_alone=True)
+
+    def _check_shortcuts(self, searches: Iterable[ToolSearch], executor: Executor) -> None:
+        """Raises _ShortcutMisleads, once the tool is marked to do without its shortcut."""
+        for search in searches:
+            if self.was_interrupted or not search.prepared.takes_shortcut:
+                continue
+            if not agrees(self._specimens[search].take_new(), executor, search.prepared.timeout):
+                self._context.whole_path_tools.add(search.tool)
+                raise _ShortcutMisleads
 
     def _collecting(self, proposer: Proposer, tools: Tools) -> Proposer:
         return Collecting(proposer, {tool: self._specimens[search] for tool, search in tools.items()})
@@ -240,6 +264,7 @@ class Fuzzer:
         with self._executor(tools) as executor:
             proposer = self._collecting(Sequences(tools, self._context.seed, own.tool), tools)
             self._run(Search(tools, proposer, executor, budget, own.tool), is_futile)
+            self._check_shortcuts([own], executor)
         cases = self._confirmed(own, tools, known | set(alone))
         tally.suspects = alone
         return cases

@@ -23,6 +23,7 @@ class Specimens:
     def __init__(self) -> None:
         self._notable: list[list[Trace]] = []
         self._short: list[list[Trace]] = []
+        self._new: list[list[Trace]] = []
         self._failures: dict[object, list[Trace]] = {}
 
     def note(self, traces: list[Trace], end: int) -> None:
@@ -32,10 +33,18 @@ class Specimens:
             is_wanted = end < len(known) if known else len(self._failures) < _MOST_NOTABLE
             if is_wanted and not ending.ended_worker:
                 self._failures[key] = traces[:end]
+                if not known:
+                    self._new.append(traces[:end])
         elif details.new_places and len(self._notable) < _MOST_NOTABLE:
             self._notable.append(traces[:end])
+            self._new.append(traces[:end])
         elif len(self._short) < _MOST_SHORT or end < len(self._short[-1]):
             self._short = sorted([*self._short, traces[:end]], key=len)[:_MOST_SHORT]
+
+    def take_new(self) -> list[list[Trace]]:
+        """Return one for each thing that the tool has first done since this was last asked."""
+        new, self._new = self._new, []
+        return new
 
     def examples(self, search: ToolSearch) -> list[list[Call]]:
         """Return a few calls that worked, and a few that did not."""

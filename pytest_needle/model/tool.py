@@ -47,6 +47,16 @@ class Reply(NamedTuple):
 Caller: TypeAlias = Callable[[Arguments], Reply]
 
 
+class TwoWays(NamedTuple):
+    """A caller that also has a far quicker way, which should come to the same."""
+
+    whole_path: Caller
+    shortcut: Caller | None
+
+    def __call__(self, arguments: Arguments) -> Reply:
+        return self.whole_path(arguments)
+
+
 class CannotCall(Exception):
     """A tool needs something that the user has not supplied. The message says how to supply it."""
 
@@ -88,6 +98,7 @@ class ToolUnderTest:
     """A date-time with no offset, which the schema refuses, is let through to the tool."""
     checks_input: bool = True
     """Its framework turns away a call that breaks the schema. If not, that is the tool's own job."""
+    may_have_shortcut: bool = False
     is_remote: bool = False
     """Its server is another program, which `connect` starts. That is slow, and there is no source to read."""
 

@@ -7,6 +7,7 @@ import importlib
 import inspect
 import typing
 from collections.abc import Iterable
+from types import MethodType
 from typing import Any
 
 from pytest_needle.discovery.adapters.classes import read_class
@@ -23,14 +24,16 @@ from pytest_needle.discovery.adapters.protocol import (
     is_a,
 )
 from pytest_needle.discovery.adapters.replies import failure, from_text, from_value
+from pytest_needle.discovery.adapters.shortcuts import by_model, shortcut
 from pytest_needle.discovery.adapters.twins import either_twin, names_in
 from pytest_needle.model.runtime import Runtime
-from pytest_needle.model.tool import Arguments, Caller, CannotCall, Reply, ToolUnderTest
+from pytest_needle.model.tool import Arguments, Caller, CannotCall, Reply, ToolUnderTest, TwoWays
 from pytest_needle.source.callables import unwrap
 
 _LATE_IMPORTS = ("langchain_core.tracers.context", "langchain_core.tracers.stdout")
 LANGCHAIN = Framework("langchain", "langchain-core", (0, 3), 1, _LATE_IMPORTS)
 _BASE = "langchain_core.BaseTool"
+_STEPS = ("run", "arun", "_parse_input")
 
 
 def read(obj: Any) -> Iterable[object] | None:
@@ -84,6 +87,7 @@ def _found(source: Any, described: dict[str, Any], agent_id: int | None = None) 
         agent_id=agent_id,
         connect=functools.partial(_connect, source, described["name"]),
         refusals=(importlib.import_module("langchain_core.tools").ToolException,),
+        may_have_shortcut=True,
         function=unwrap(function),
         owner=getattr(function, "__self__", None) if _wraps_a_function(source) else source,
     )
@@ -115,17 +119,51 @@ def _connect(source: Any, name: str, runtime: Runtime) -> Caller:
             else:
                 value = tool.run(arguments | injected, config=config, tool_call_id=call_id)
         except (Exception, SystemExit) as error:
-            is_hidden = not is_a(error, "langchain_core.ToolException")
-            reply = supplies.checked(failure(error, unwrap(function), hidden=is_hidden))
+            reply = supplies.checked(_failure(error, function))
             if is_a(error, "langgraph.GraphBubbleUp"):
                 raise CannotCall(f"hands control back to its graph, by {type(error).__name__}") from error
             return reply
         return supplies.checked(_reply(value, function))
 
-    return either_twin(runtime, sync, twin, call)
+    whole_path = either_twin(runtime, sync, twin, call)
+    if (sync and twin) or injected or call_id:
+        return whole_path
+    return TwoWays(whole_path, _shortcut(tool, sync or twin, runtime))
+
+
+def _shortcut(tool: Any, function: Any, runtime: Runtime) -> Caller | None:
+    if _wraps_a_function(tool):
+        is_plain = is_a(tool, "langchain_core.StructuredTool") and tool.__module__.startswith(
+            "langchain_core."
+        )
+    else:
+        is_plain = all(getattr(tool, name).__module__.startswith("langchain_core.") for name in _STEPS)
+    bound = function if _wraps_a_function(tool) else MethodType(function, tool)
+    parameters = inspect.signature(bound).parameters.values()
+    is_supplied = any(each.name not in tool.args and each.default is each.empty for each in parameters)
+    if not is_plain or is_supplied or tool.callbacks or tool.response_format != "content":
+        return None
+
+    def convert(arguments: Arguments) -> dict[str, Any]:
+        keywords: dict[str, Any] = tool._to_args_and_kwargs(arguments, None)[1]
+        return keywords
+
+    return shortcut(
+        bound,
+        runtime,
+        by_model(tool.args_schema, convert),
+        lambda value: _reply(value, function),
+        lambda error: _failure(error, function),
+    )
+
+
+def _failure(error: BaseException, function: Any) -> Reply:
+    return failure(error, unwrap(function), hidden=not is_a(error, "langchain_core.ToolException"))
 
 
 def _reply(value: Any, function: object) -> Reply:
+    if type(value) in (str, int, float, dict):
+        return from_value(value, function)
     if holds_commands(value):
         if fault := fault_in_commands(value):
             return Reply(bad_result=fault)

@@ -15,10 +15,13 @@ from pytest_needle.discovery.adapters.mcp.client import (
 from pytest_needle.discovery.adapters.mcp.in_process import Session
 from pytest_needle.discovery.adapters.mcp.results import ResultReader, text_of
 from pytest_needle.discovery.adapters.mcp.rounds import AS_TASK, call_tool, task_support
+from pytest_needle.discovery.adapters.mcp.shortcuts import Parts, Results
 from pytest_needle.discovery.adapters.protocol import is_a
 from pytest_needle.discovery.adapters.replies import failure, frames_of, from_text, is_from_tool, original
+from pytest_needle.discovery.adapters.shortcuts import shortcut
 from pytest_needle.model.questions import CLIENT, Answer, Dialogue, Question
-from pytest_needle.model.tool import Arguments, CannotCall, Crash, Reply
+from pytest_needle.model.runtime import Runtime
+from pytest_needle.model.tool import Arguments, Caller, CannotCall, Crash, Reply
 from pytest_needle.source.ownership import is_tool_frame
 
 _OLDER_CLIENT: Answer = {"to": CLIENT, "revision": LEGACY}
@@ -45,6 +48,16 @@ class ToolCalls:
         self._task_support = task_support(listed)
         names = getattr(getattr(function, "__code__", None), "co_names", ())
         self._needs_handshake = not _NEEDS_HANDSHAKE.isdisjoint(names)
+
+    def shortcut(self, parts: Parts | None, runtime: Runtime) -> Caller | None:
+        if parts is None or self._needs_handshake or self._task_support in ("optional", "required"):
+            return None
+
+        def fail(error: BaseException) -> Reply:
+            return failure(error, self._function, hidden=parts.is_hidden(error))
+
+        results = Results(parts.convert_result, self._reader)
+        return shortcut(parts.function, runtime, parts.convert, results.read, fail)
 
     async def call(self, session: Session, arguments: Arguments) -> Reply:
         """Raises ServerStopped."""

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
+import inspect
+import sys
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import ExitStack, asynccontextmanager, contextmanager, nullcontext, suppress
-from functools import cached_property
 from typing import Any
 
 from pytest_needle.discovery.adapters.frameworks import EVENT_LOOP, Framework, patched
 from pytest_needle.discovery.adapters.mcp.in_process import Session
 from pytest_needle.discovery.adapters.mcp.server import Server
+from pytest_needle.discovery.adapters.mcp.shortcuts import Parts, with_context
 from pytest_needle.discovery.adapters.protocol import Adapter, is_a
 from pytest_needle.source.callables import attributes
 
@@ -22,6 +25,7 @@ _LATE_IMPORTS = (
     "key_value.aio.adapters.pydantic",
     "key_value.aio.stores.memory",
 )
+_IDLE_MIDDLEWARE = ("Middleware", "DereferenceRefsMiddleware")
 
 
 class FastMCP(Server):
@@ -31,10 +35,12 @@ class FastMCP(Server):
     def __init__(self, server: Any) -> None:
         super().__init__(server)
         parts = list(_parts(server, set()))
-        self._functions = [part.fn for part in parts if is_a(part, "fastmcp.FunctionTool")]
-        self._places = {id(function): place for place, function in enumerate(self._functions)}
+        self._tools = [part for part in parts if is_a(part, "fastmcp.FunctionTool")]
+        self._servers = [part for part in parts if is_a(part, "fastmcp.FastMCP")]
+        self._is_transformed = any(is_a(part, "fastmcp.TransformedTool") for part in parts)
+        self._places = {id(tool.fn): place for place, tool in enumerate(self._tools)}
         # A tool is tested through the outermost server, under the name that a client sees.
-        self.rank = (sum(is_a(part, "fastmcp.FastMCP") for part in parts),)
+        self.rank = (len(self._servers),)
 
     @property
     def low_level(self) -> Any:
@@ -80,7 +86,38 @@ class FastMCP(Server):
         return self._places.get(id(tool.fn))
 
     def function_of(self, name: str, note: int | None) -> Any:
-        return None if note is None else self._functions[note]
+        return None if note is None else self._tools[note].fn
+
+    def parts_of(self, name: str, note: int | None, session: Session) -> Parts | None:
+        if note is None or self._is_transformed or not all(map(_is_plain, self._servers or [self.server])):
+            return None
+        tool = self._tools[note]
+        dependencies = sys.modules.get("fastmcp.server.dependencies")
+        has_parts = hasattr(tool, "convert_result") and hasattr(dependencies, "without_injected_parameters")
+        if not has_parts or getattr(tool, "timeout", None) or not tool.__module__.startswith("fastmcp."):
+            return None
+        assert dependencies
+        types = importlib.import_module("fastmcp.utilities.types")
+        public = dependencies.without_injected_parameters(tool.fn)
+        context = types.find_kwarg_by_type(tool.fn, importlib.import_module("fastmcp").Context)
+        names, public_names = (inspect.signature(each).parameters.keys() for each in (tool.fn, public))
+        if names - {context} != public_names:  # It has dependencies.
+            return None
+
+        @functools.wraps(public)
+        def given(**keywords: Any) -> dict[str, Any]:
+            return keywords
+
+        lifespan_context = getattr(self.server, "_lifespan_result", None) or session.lifespan_context
+        masks_errors, refusals = self.server._mask_error_details, self.refusals()
+        return Parts(
+            tool.fn,
+            with_context(
+                types.get_cached_typeadapter(given).validator.validate_python, context, lifespan_context
+            ),
+            lambda value: tool.convert_result(value).to_mcp_result(),
+            lambda error: masks_errors and not isinstance(error, refusals),
+        )
 
     def extras_of(self, listed: dict[str, Any]) -> dict[str, Any]:
         meta = dict(listed.get("_meta") or {})
@@ -106,6 +143,13 @@ def _as_over_stdio() -> Iterator[None]:
         if hasattr(context, "set_transport"):  # From version 3.
             stack.callback(context.reset_transport, context.set_transport("stdio"))
         yield
+
+
+def _is_plain(server: Any) -> bool:
+    """Whether nothing on a server has a say in a call. One kind of middleware is there by default."""
+    has_middleware = any(type(each).__name__ not in _IDLE_MIDDLEWARE for each in server.middleware)
+    is_overridden = not getattr(type(server), "call_tool", FastMCP).__module__.startswith("fastmcp.")
+    return not (has_middleware or is_overridden or getattr(server, "strict_input_validation", False))
 
 
 async def _unchanged(tools: Any) -> Any:
@@ -137,10 +181,10 @@ class _Alone(FastMCP):
     """A tool that may be on no server. It gets one of its own if it is ever called."""
 
     def __init__(self, tool: Any) -> None:
-        self._tool, self._functions = tool, [tool.fn]
+        self._tool, self._tools, self._servers, self._is_transformed = tool, [tool], [], False
         self.version, self.rank = self.framework.prepare(), (0,)
 
-    @cached_property
+    @functools.cached_property
     def server(self) -> Any:
         return importlib.import_module("fastmcp").FastMCP(tools=[self._tool])
 

@@ -70,7 +70,8 @@ class _Streams:
 class Session:
     """The clients of one running server, and what the latest call met inside it."""
 
-    def __init__(self, host: Host, client: Client, older_client: Client) -> None:
+    def __init__(self, host: Host, client: Client, older_client: Client, lifespan_context: object) -> None:
+        self.lifespan_context = lifespan_context
         self.host, self.client, self._older_client = host, client, older_client
         self._is_older_greeted = client is older_client
         self._raised: tuple[BaseException, TracebackType | None] | None = None
@@ -146,6 +147,7 @@ async def session_with(
     """Run a low-level server, within a context such as its framework's lifespan."""
     anyio: Any = importlib.import_module("anyio")
     inputs: list[Any] = []
+    states: list[Any] = []
 
     def connect() -> Client:
         to_server, server_in = anyio.create_memory_object_stream(float("inf"))
@@ -158,7 +160,7 @@ async def session_with(
         return Client(streams, host.respond)
 
     async with AsyncExitStack() as ends, around, anyio.create_task_group() as tasks:
-        ends.enter_context(patched(server, "lifespan", _entered_once(server.lifespan)))
+        ends.enter_context(patched(server, "lifespan", _entered_once(server.lifespan, states)))
         client = connect()
         is_modern_sdk = hasattr(importlib.import_module("mcp.types"), "DiscoverResult")
         try:
@@ -167,7 +169,9 @@ async def session_with(
             raise stopped.__cause__ or stopped from None
         try:
             # A connection keeps to the revision of its first request.
-            yield Session(host, client, connect() if client.is_modern else client)
+            yield Session(
+                host, client, connect() if client.is_modern else client, states[0] if states else None
+            )
         finally:
             # The end of its input stops the server, and lets its lifespan end in good order.
             for end in inputs:
@@ -175,9 +179,8 @@ async def session_with(
             tasks.cancel_scope.deadline = anyio.current_time() + _SECONDS_TO_STOP
 
 
-def _entered_once(lifespan: Any) -> Callable[[Any], AbstractAsyncContextManager[Any]]:
+def _entered_once(lifespan: Any, states: list[Any]) -> Callable[[Any], AbstractAsyncContextManager[Any]]:
     """Give later connections the state of the first one's lifespan, as a server over HTTP does."""
-    states: list[Any] = []
 
     @asynccontextmanager
     async def shared(server: Any) -> AsyncIterator[Any]:

@@ -49,6 +49,9 @@ class ResultReader:
         # The SDKs put what is not an object under this key.
         self._is_wrapped = list(as_object(as_object(schema).get("properties"))) == ["result"]
 
+    def fits(self, value: object) -> bool:
+        return not self._schema.fault_in({"result": value} if self._is_wrapped else value)
+
     def read(self, result: Message) -> Reply:
         structured = result.get("structuredContent")
         # The SDKs leave out a null, so only a schema that forbids one shows that something is missing.

@@ -10,7 +10,10 @@ from typing import Any
 from pytest_needle.discovery.adapters.frameworks import patched
 from pytest_needle.discovery.adapters.mcp.in_process import Session
 from pytest_needle.discovery.adapters.mcp.server import Server
+from pytest_needle.discovery.adapters.mcp.shortcuts import Parts, with_context
 from pytest_needle.discovery.adapters.protocol import Adapter, is_a
+from pytest_needle.discovery.adapters.shortcuts import by_model
+from pytest_needle.model.tool import Arguments
 
 
 class HighLevel(Server):
@@ -27,6 +30,28 @@ class HighLevel(Server):
 
     def function_of(self, name: str, note: Any) -> Any:
         return getattr(self.server._tool_manager.get_tool(name), "fn", None)
+
+    def parts_of(self, name: str, note: Any, session: Session) -> Parts | None:
+        tool = self.server._tool_manager.get_tool(name)
+        if tool is None or getattr(tool, "resolved_params", None):
+            return None
+        steps = (self.server.call_tool, tool.run, *getattr(self.low_level, "middleware", ()))
+        if not all(step.__module__.startswith(("mcp.", "pytest_needle.")) for step in steps):
+            return None
+        metadata, to_keywords = tool.fn_metadata, getattr(tool, "_to_keywords", dict)
+        masks_errors = is_a(self.server, "mcp.MCPServer")
+        refusals = self.refusals()
+
+        def convert(arguments: Arguments) -> dict[str, Any]:
+            validated = metadata.arg_model.model_validate(metadata.pre_parse_json(arguments))
+            return to_keywords(validated.model_dump_one_level())
+
+        return Parts(
+            tool.fn,
+            with_context(by_model(metadata.arg_model, convert), tool.context_kwarg, session.lifespan_context),
+            metadata.convert_result,
+            lambda error: masks_errors and not isinstance(error, refusals),
+        )
 
 
 class LowLevel(Server):

@@ -23,11 +23,12 @@ from pytest_needle.discovery.adapters.mcp.client import (
 from pytest_needle.discovery.adapters.mcp.host import Host
 from pytest_needle.discovery.adapters.mcp.in_process import Session, session_with
 from pytest_needle.discovery.adapters.mcp.listings import extras_in, tool_from
+from pytest_needle.discovery.adapters.mcp.shortcuts import Parts
 from pytest_needle.discovery.adapters.protocol import Found, Probe, ProbeFailed, is_a
 from pytest_needle.discovery.adapters.replies import is_from_tool, problems_in
 from pytest_needle.model.questions import Dialogue
 from pytest_needle.model.runtime import Runtime
-from pytest_needle.model.tool import Arguments, Caller, CannotCall, Reply, Stdout
+from pytest_needle.model.tool import Arguments, Caller, CannotCall, Reply, Stdout, TwoWays
 from pytest_needle.source.callables import unwrap
 
 MCP = Framework("mcp", "mcp", (1, 10), 2, late_imports=(EVENT_LOOP,))
@@ -98,6 +99,10 @@ class Server:
     def function_of(self, name: str, note: Any) -> Any:
         raise NotImplementedError
 
+    def parts_of(self, name: str, note: Any, session: Session) -> Parts | None:
+        """Return the makings of a shortcut, unless a dispatcher or middleware has a say in the call."""
+        return None
+
     def identity_of(self, name: str, function: object) -> object:
         return name, id(function or self.server)
 
@@ -145,10 +150,13 @@ class Server:
         # The schemas can be checked even where the lifespan wants a database or a fixture.
         yield Probe(functools.partial(self._list, has_lifespan=False), read_again, is_harmless=True)
 
-    def tools(self, listing: Listing) -> Iterator[Found]:
+    def refusals(self) -> tuple[type[BaseException], ...]:
         places = (name.rpartition(".") for name in self.refusal_names)
         classes = (getattr(sys.modules.get(module), name, None) for module, _, name in places)
-        refusals = tuple(dict.fromkeys(filter(None, classes)))
+        return tuple(dict.fromkeys(filter(None, classes)))
+
+    def tools(self, listing: Listing) -> Iterator[Found]:
+        refusals = self.refusals()
         counts: Counter[object] = Counter()
         for listed, note in listing:
             name = listed["name"]
@@ -160,9 +168,10 @@ class Server:
                 framework_version=self.version,
                 extras=self.extras_of(listed),
                 stdout=_stdout_while_serving(),
-                connect=functools.partial(self._connect, listed, code),
+                connect=functools.partial(self._connect, listed, note, code),
                 refusals=refusals,
                 checks_input=self.checks_input,
+                may_have_shortcut=type(self).parts_of is not Server.parts_of,
                 function=code,
                 owner=self.owner,
             )
@@ -170,9 +179,9 @@ class Server:
             counts[identity] += 1
             yield Found(tool, (self.framework.name, identity, counts[identity]), (*self.rank, len(listing)))
 
-    def _connect(self, listed: Message, function: object, runtime: Runtime) -> Caller:
+    def _connect(self, listed: Message, note: Any, function: object, runtime: Runtime) -> Caller:
         try:
-            self._session(runtime)
+            first_session = self._session(runtime)
         except (Exception, SystemExit) as error:
             raise CannotCall(
                 f"its server did not start: {summary(error)}\n"
@@ -188,7 +197,7 @@ class Server:
                 del runtime.objects[Session, id(self.server), True]  # The next call starts it again.
                 return Reply(bad_result=f"the server stops: {summary(stopped.__cause__ or stopped)}")
 
-        return call
+        return TwoWays(call, calls.shortcut(self.parts_of(listed["name"], note, first_session), runtime))
 
 
 async def _listed_tools(session: Session) -> list[Message]:
