@@ -13,7 +13,6 @@ import itertools
 import os
 import random
 import sqlite3
-import sys
 import threading
 from _thread import LockType, RLock
 from collections import OrderedDict, deque
@@ -164,19 +163,14 @@ class Checkpoint:
         if self.is_complete and not self._save_all(map(vars, code.modules())):
             self.is_complete = has_all
         self._surroundings = self._look_around()
-        self._modules = set(sys.modules)
+        self._modules = list(code.modules())
 
     def restore(self) -> bool:
         """Return False, and change nothing, if the calls have done what cannot be undone."""
         if self._look_around() != self._surroundings or not all(holds() for holds in self._conditions):
             return False
-        if len(sys.modules) != len(self._modules):
-            files = (
-                attributes(sys.modules[name]).get("__file__") for name in sys.modules.keys() - self._modules
-            )
-            if any(self._code.owns(file or "<none>") for file in files):
-                return False
-            self._modules = set(sys.modules)
+        if self._code.modules() != self._modules:
+            return False
         self._renew_counters()
         for container, holder, members in self._saved:
             now = container.members(holder)

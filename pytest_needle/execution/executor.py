@@ -82,6 +82,7 @@ class Executor:
         self._around = around
         self._seen: set[Place] | None = set() if finds_lines else None
         self._are_lines_news = True
+        context.code.modules()  # The worker will want them.
         self._effects = Effects(context.code, [each.tool for each in tools])
         self._connected: set[ToolUnderTest | None] = set()
         # What is allowed to one tool is not thereby allowed to those that are called with it.

@@ -109,6 +109,8 @@ class UserCode:
     def __init__(self, roots: Iterable[str | Path]) -> None:
         self._roots = tuple(map(_as_folder, roots))
         self._owned: dict[str, bool] = {}
+        self._modules: list[ModuleType] = []
+        self._module_count = 0
         # Syntax trees are large, and all that this process holds slows each fork.
         self.file = lru_cache(maxsize=_MOST_FILES)(SourceFile)
 
@@ -118,8 +120,12 @@ class UserCode:
         return self._owned[filename]
 
     def modules(self) -> list[ModuleType]:
-        loaded = (module for module in sys.modules.copy().values() if type(module) is ModuleType)
-        return [module for module in loaded if self.owns(vars(module).get("__file__") or "<none>")]
+        # Looking at every module is slow in a fresh fork, so it is done only when some have come or gone.
+        if (count := len(sys.modules)) != self._module_count:
+            loaded = (module for module in sys.modules.copy().values() if type(module) is ModuleType)
+            self._modules = [each for each in loaded if self.owns(vars(each).get("__file__") or "<none>")]
+            self._module_count = count
+        return self._modules
 
     def owns_class(self, cls: type) -> bool:
         if file := file_of(str(cls.__module__)):

@@ -19,6 +19,7 @@ _VALUES = {
     r"KEY|APIKEY|TOKEN|SECRET|PASSWORD|PASS|PAT|KEY_ID": "madeup{digest}",
     r"USER|USERNAME|ID|SID|ACCOUNT|ORG|WORKSPACE|TENANT|SUBDOMAIN|PROJECT": "{word}",
 }
+_ENDINGS = {re.compile(rf"(^|_)({pattern})$"): value for pattern, value in _VALUES.items()}
 # A value for one of these would redirect or reconfigure a client, or is no HTTP address.
 _NEVER = re.compile(
     r"PROXY|SSL|CERT|METADATA|CONTAINER|DATABASE|(^|_)(DB|REDIS|MONGO\w*|POSTGRES\w*|MYSQL|OTEL|SENTRY)_"
@@ -33,8 +34,8 @@ def made_up_value(name: str) -> str | None:
     """Return None unless the name is that of a credential or an address."""
     if _NEVER.search(name.upper()):
         return None
-    for pattern, value in _VALUES.items():
-        if re.search(rf"(^|_)({pattern})$", name.upper()):
+    for pattern, value in _ENDINGS.items():
+        if pattern.search(name.upper()):
             word = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")
             return value.format(word=word, digest=sha256(name.encode()).hexdigest()[:26])
     return None
