@@ -34,6 +34,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     },
     "calls": {"metavar": "N", "help": "calls for each tool (default: 1000, fewer for a slow tool)"},
     "time": {"metavar": "SECONDS", "help": "fuzz each tool for this long"},
+    "total_time": {"metavar": "SECONDS", "help": "end the fuzzing of the whole run within this time"},
     "seed": {"metavar": "N", "help": "a number, or `random` (default: 0)"},
     "report": {"metavar": "FILE", "help": "write a JSON report"},
     "html": {"metavar": "FILE", "help": "write one page that shows the findings and what each tool does"},
@@ -54,7 +55,7 @@ def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("needle", "checking the tools that language models call")
     for name, details in _OPTIONS.items():
-        group.addoption(f"--needle-{name}", default=None, **details)
+        group.addoption(f"--needle-{name.replace('_', '-')}", default=None, **details)
 
 
 @pytest.hookimpl(tryfirst=True)

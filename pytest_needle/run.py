@@ -20,6 +20,7 @@ from pytest_needle.execution.context import RunContext
 from pytest_needle.fuzz.exhibits import exhibit_of
 from pytest_needle.fuzz.groups import groups
 from pytest_needle.fuzz.hints.code import CodeHints
+from pytest_needle.fuzz.schedule import Turn
 from pytest_needle.isolation import Policy, obstacle, why_not_in_process
 from pytest_needle.known import Cache, FailedCalls, Known
 from pytest_needle.model.call import from_json
@@ -40,8 +41,8 @@ if TYPE_CHECKING:
     from pytest_needle.fuzz.replays import Replayer
 
 STORE = "__needle__"
-Progress = Callable[[str], None]
 _NO_SNAPSHOTS = "No snapshots yet: --needle-update writes them, to be committed."
+_CUT_SHORT = "The total time cut some searches short, so another run may find other faults."
 
 
 class Run:
@@ -49,6 +50,7 @@ class Run:
         """Discover the tools. Raises SettingsError for an override that fits none."""
         self._settings = settings
         self.is_strict = settings.strict
+        self.total_time = settings.total_time
         self._root = root
         self._failed = FailedCalls(cache)
         self._known = Known(
@@ -158,12 +160,14 @@ class Run:
 
         return Recorder(self._studio, self.groups, self._settings.seed)
 
-    def fuzz(self, tool: ToolUnderTest, progress: Progress) -> Verdict:
+    def fuzz(self, tool: ToolUnderTest, turn: Turn) -> Verdict:
         if skip := self.options[tool].skip:
             return Verdict([tool], skip=skip if isinstance(skip, str) else "`skip` is set for this tool")
-        fuzzer = self._fuzzer.for_item(progress)
+        if turn.seconds <= 0:
+            return self._out_of_time([tool])
+        fuzzer = self._fuzzer.for_item(turn)
         result = fuzzer.fuzz(tool, self._stored_calls([tool], "fuzz"))
-        verdict = self._weigh_results([result], "fuzz", is_interrupted=fuzzer.was_interrupted)
+        verdict = self._weigh_results([result], "fuzz", fuzzer)
         reason = next((each for each in result.findings if each.rule == NOT_EXERCISED.name), None)
         has_error = any(finding.severity == "error" for finding in verdict.findings)
         if reason and has_error and result.calls["failed"] and not result.calls["blocked"]:
@@ -176,15 +180,31 @@ class Run:
     def fuzz_together(
         self,
         group: list[ToolUnderTest],
-        progress: Progress,
+        turn: Turn,
         is_fuzzed_alone: Callable[[ToolUnderTest], bool],
     ) -> Verdict:
-        fuzzer = self._fuzzer.for_item(progress)
+        if turn.seconds <= 0:
+            return self._out_of_time(group)
+        fuzzer = self._fuzzer.for_item(turn)
         results = fuzzer.fuzz_together(group, is_fuzzed_alone, self._stored_calls(group, "sequences"))
-        verdict = self._weigh_results(results, "sequences", is_interrupted=fuzzer.was_interrupted)
+        verdict = self._weigh_results(results, "sequences", fuzzer)
         if not any(result.is_exercised for result in results):
             verdict.skip = "not exercised: no call succeeded; each tool's own item says why"
         return verdict
+
+    def _out_of_time(self, tools: list[ToolUnderTest]) -> Verdict:
+        """Of a group, only the sequences are left out, so the finding is about no one tool."""
+        is_alone = len(tools) == 1
+        left_out = "its turn" if is_alone else "some sequences were tried"
+        finding = Finding(
+            check="fuzz",
+            rule=NOT_EXERCISED.name,
+            severity="warning",
+            message=f"the total time ran out before {left_out}",
+            tool=tools[0].id if is_alone else None,
+            fix="raise --needle-total-time, or share the work with `-n auto`",
+        )
+        return Verdict(tools, [finding], skip=f"not exercised: {finding.message}")
 
     def replayer(self, writable: tuple[Path, ...]) -> Replayer:
         from pytest_needle.fuzz.replays import Replayer
@@ -231,8 +251,11 @@ class Run:
         known = [entry.calls for tool in tools for entry in self._known.read(tool.id, item)]
         return [calls for calls in (*failed, *(each for each in known if each not in failed)) if calls]
 
-    def _weigh_results(self, results: Sequence[Result], item: str, *, is_interrupted: bool) -> Verdict:
-        verdict = Verdict([result.tool for result in results], results=results, is_interrupted=is_interrupted)
+    def _weigh_results(self, results: Sequence[Result], item: str, fuzzer: Fuzzer) -> Verdict:
+        tools = [result.tool for result in results]
+        verdict = Verdict(tools, results=results, is_interrupted=fuzzer.was_interrupted)
+        if fuzzer.was_cut_short:
+            verdict.notes = [_CUT_SHORT]
         for result in results:
             tool = result.tool
             findings = _wanted(result.findings, self.options[tool])

@@ -50,7 +50,6 @@ class RunContext:
     code: UserCode
     policy: Policy
     seed: int
-    progress: Callable[[str], None] = print
     slow_starts: dict[ToolUnderTest, float] = field(default_factory=dict)
     """The time limit of each tool that loads something slow once in each process."""
     native_tools: set[ToolUnderTest] = field(default_factory=set)

@@ -22,25 +22,29 @@ _OVERRUN_FACTOR = 2
 # The search ends when hangs and deaths have cost this many timeouts.
 _TIMEOUTS_TO_LOSE = 1.3
 # Shares of the timeout: what makes a death a hang, and the wait for a call before and after the first hang.
-_HANG_SHARE, _PATIENCE, _PATIENCE_AFTER_A_HANG = 1 / 4, 1 / 3, 1 / 50
+_HANG_SHARE, _PATIENCE, _PATIENCE_AFTER_A_HANG = 1 / 12, 1 / 10, 1 / 50
 _MARGIN_OVER_SLOWEST = 10
 _MOST_AT_ONCE = 10_000
+_FIRST_CALLS = 2
 _LARGE, _HUGE = 1000, 10**8
 _SHARE_OF_HUGE = 1 / 20
 
 
 class Budget:
-    def __init__(self, options: ToolOptions, timeout: float, tools: float = 1) -> None:
-        """`tools` is how many tools' budgets this one stands for."""
+    def __init__(self, options: ToolOptions, timeout: float, tools: float = 1, end: float = math.inf) -> None:
+        """`tools` is how many tools' budgets this one stands for. `end` overrules the options."""
         self.made = 0
         self._started = monotonic()
-        self._deadline = self._started + options.time * tools if options.time else math.inf
+        self.is_timed = bool(options.time)
+        self._deadline = min(end, self._started + options.time * tools if options.time else math.inf)
         self._calls = (
             math.inf if options.time and not options.calls else (options.calls or DEFAULT_CALLS) * tools
         )
-        self._adapts = not (options.time or options.calls)
+        self.is_default = not (options.time or options.calls)
         self._allowance = _PROCESSOR_SECONDS * math.sqrt(tools)
-        self._stops = [math.ceil(share * DEFAULT_CALLS * tools) for share in _STOPS] if self._adapts else []
+        self._stops = (
+            [math.ceil(share * DEFAULT_CALLS * tools) for share in _STOPS] if self.is_default else []
+        )
         self._processor_seconds = 0.0
         self._slowest = 0.0
         self.timeout = timeout
@@ -52,17 +56,14 @@ class Budget:
         self._has_worked = False
 
     @property
-    def is_timed(self) -> bool:
-        return self._deadline < math.inf
-
-    @property
     def seconds_left(self) -> float:
         return self._deadline - monotonic()
 
     @property
     def share_spent(self) -> float:
-        elapsed = monotonic() - self._started
-        return max(self.made / self._calls, elapsed / (self._deadline - self._started))
+        if (now := monotonic()) >= self._deadline:
+            return 1
+        return max(self.made / self._calls, (now - self._started) / (self._deadline - self._started))
 
     @property
     def patience(self) -> float:
@@ -97,8 +98,10 @@ class Budget:
     def calls_left(self) -> int:
         """Return how many calls may be made before asking again."""
         now = monotonic()
-        if now >= self._deadline or self._seconds_lost > self._may_lose:
+        if self._seconds_lost > self._may_lose:
             return 0
+        if now >= self._deadline:  # Setting up may have taken all the time, and a few calls cost little more.
+            return 0 if self.made or self._seconds_lost else _FIRST_CALLS
         elapsed = now - self._started - self._seconds_lost
         if self._stops and self.made >= self._stops[0]:
             self._stops = [stop for stop in self._stops if stop > self.made]
@@ -107,7 +110,7 @@ class Budget:
             # A tool that has not worked yet gets longer: giving up on it tells nothing.
             allowance = self._allowance if self._has_worked else self._allowance * _STUCK_FACTOR
             self._calls = max((stop for stop in self._stops if cost * stop <= allowance), default=self.made)
-        if self._adapts and self.made and elapsed > self._allowance * _WAITING_FACTOR * _OVERRUN_FACTOR:
+        if self.is_default and self.made and elapsed > self._allowance * _WAITING_FACTOR * _OVERRUN_FACTOR:
             return 0
         return int(min(self._calls, *self._stops[:1], self.made + _MOST_AT_ONCE)) - self.made
 

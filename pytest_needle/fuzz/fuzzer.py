@@ -6,7 +6,7 @@ import contextlib
 import copy
 import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from time import monotonic
@@ -22,6 +22,7 @@ from pytest_needle.fuzz.findings.confirm import Confirmer
 from pytest_needle.fuzz.findings.not_exercised import is_exercised, not_exercised, unreachable
 from pytest_needle.fuzz.findings.result import result_of, with_reasons
 from pytest_needle.fuzz.findings.write import write_up
+from pytest_needle.fuzz.schedule import SEQUENCE_SHARE, Turn
 from pytest_needle.fuzz.search import Proposer, Search
 from pytest_needle.fuzz.sequences.proposer import Sequences
 from pytest_needle.fuzz.single_calls import SingleCalls
@@ -45,9 +46,8 @@ Tools: TypeAlias = dict[ToolUnderTest, ToolSearch]
 _HELP_FROM, _HELP_UNTIL = 0.3, 0.6
 _HELP_FOR_FEW_INPUTS = 150
 _SEQUENCE_CALLS_OF_A_WRAPPER = 20
-SEQUENCE_SHARE = 0.5
 _MOST_NEIGHBOURS = 12
-_PROGRESS_SECONDS, _MOST_PROGRESS_LINES = 2.0, 20
+_QUIET_SHARE_OF_SEQUENCES = 0.25
 
 
 class _ShortcutMisleads(Exception):
@@ -73,12 +73,13 @@ class Fuzzer:
         self._found_alone: dict[ToolUnderTest, set[object]] = {}
         self._specimens: defaultdict[ToolSearch, Specimens] = defaultdict(Specimens)
         self.native_tools = context.native_tools
-        self.was_interrupted = False
+        self.was_interrupted = self.was_cut_short = False
+        self._turn = Turn()
 
-    def for_item(self, progress: Callable[[str], None]) -> Self:
+    def for_item(self, turn: Turn) -> Self:
         """Return a fuzzer for one item. It shares all that this one has learnt."""
         fuzzer = copy.copy(self)
-        fuzzer._context = replace(self._context, progress=progress)
+        fuzzer._turn = turn
         fuzzer._specimens = defaultdict(Specimens)
         return fuzzer
 
@@ -102,9 +103,7 @@ class Fuzzer:
         except CannotGenerate as error:
             return Result(tool, [not_exercised(tool, str(error))])
         self._found_alone[tool] = _keys(cases)
-        result = result_of(search, cases, tools, self._context, self._cache)
-        result.examples = self._specimens[search].examples(search)
-        return with_reasons(replace(result, replays=replays), search)
+        return with_reasons(replace(self._result(search, cases, tools), replays=replays), search)
 
     def fuzz_together(
         self,
@@ -119,12 +118,11 @@ class Fuzzer:
         replays, replayed = self._replayed(stored, tools)
         sparest = min((each.options for each in tools.values()), key=lambda each: each.calls or DEFAULT_CALLS)
         timeout = max(each.prepared.timeout for each in tools.values())
-        budget = Budget(sparest, timeout, max(1, SEQUENCE_SHARE * len(tools)))
+        budget = Budget(sparest, timeout, max(1, SEQUENCE_SHARE * len(tools)), self._turn.end_of_search)
         with self._executor(tools) as executor:
             proposer = self._collecting(Sequences(tools, self._context.seed), tools)
-            progress, is_default = self._progress(tools, budget), not (sparest.calls or sparest.time)
             search = Search(tools, proposer, executor, budget)
-            self._run(search, lambda: progress() or (is_default and has_tried_wrappers(tools, budget)))
+            self._run(search, lambda: budget.is_default and _has_tried_group(search))
             subjects = self._subjects(tools)
             try:
                 self._check_shortcuts(tools.values(), executor)
@@ -135,23 +133,29 @@ class Fuzzer:
                 tool: self._experiments(own, subjects, executor, needs_other_tools=True, is_group=True)
                 for tool, own in tools.items()
             }
-        results = []
-        for tool, own in tools.items():
-            found = (*replayed, *(case for cases in shown.values() for case in cases))
-            cases = list({case.fault.key: case for case in found if case.tool is tool}.values())
-            is_shared = (own.tally.suspects or cases) and is_fuzzed_alone(tool)
-            known = self._faults_alone(tool) if is_shared else set()
-            left = [
-                write_up(case, tools, self._context.policy.project)
-                for case in cases
-                if case.fault.key in known
+            found = [*replayed, *(case for cases in shown.values() for case in cases)]
+            results = [
+                self._result_in_group(own, tools, found, executor, is_fuzzed_alone(tool))
+                for tool, own in tools.items()
             ]
-            cases = [case for case in cases if case.fault.key not in known]
-            cases += self._confirmed(own, tools, known | _keys(cases))
-            result = result_of(own, cases, tools, self._context, self._cache)
-            result.examples = self._specimens[own].examples(own)
-            results.append(replace(result, left_to_others=left, replays=replays))
-        return results
+        return [replace(result, replays=replays) for result in results]
+
+    def _result_in_group(
+        self, own: ToolSearch, tools: Tools, found: list[Case], executor: Executor, is_fuzzed_alone: bool
+    ) -> Result:
+        cases = list({case.fault.key: case for case in found if case.tool is own.tool}.values())
+        known = self._faults_alone(own.tool) if is_fuzzed_alone and (own.tally.suspects or cases) else set()
+        left = [
+            write_up(case, tools, self._context.policy.project) for case in cases if case.fault.key in known
+        ]
+        cases = [case for case in cases if case.fault.key not in known]
+        cases += self._confirmed(own, tools, known | _keys(cases), executor)
+        return replace(self._result(own, cases, tools), left_to_others=left)
+
+    def _result(self, own: ToolSearch, cases: list[Case], tools: Tools) -> Result:
+        result = result_of(own, cases, tools, self._context, self._cache, self._turn.end)
+        result.examples = self._specimens[own].examples(own)
+        return result
 
     def _start(self, tool: ToolUnderTest, options: ToolOptions | None = None) -> ToolSearch:
         return ToolSearch(tool, options or self._options[tool], self._context, self._cache)
@@ -163,9 +167,15 @@ class Fuzzer:
 
     def _run(self, search: Search, is_done: Callable[[], bool]) -> None:
         """After Ctrl-C, what has been found so far is still confirmed. A second one ends that too."""
+
+        def show_and_ask() -> bool:
+            self._turn.show(search.progress)
+            return is_done()
+
         try:
             if not self.was_interrupted:
-                search.run(is_done)
+                search.run(show_and_ask)
+                self.was_cut_short |= monotonic() >= self._turn.end_of_search
         except KeyboardInterrupt:
             self.was_interrupted = True
 
@@ -182,14 +192,18 @@ class Fuzzer:
     def _search_alone(self, own: ToolSearch, tools: Tools, known: set[object]) -> list[Case]:
         """Any companions that it takes are added to `tools`."""
         tool, tally, alone = own.tool, own.tally, {own.tool: own}
-        budget = Budget(own.options, own.prepared.timeout)
-        progress = self._progress(alone, budget)
+        budget = Budget(own.options, own.prepared.timeout, end=self._turn.end_of_search)
         cases: list[Case] = []
         with self._executor(alone, is_alone=True) as executor:
             search = Search(
                 alone, self._collecting(SingleCalls(own, executor.variants), alone), executor, budget, tool
             )
-            self._run(search, lambda: progress() or (not tally.worked and budget.share_spent >= _HELP_FROM))
+
+            def has_shown_all() -> bool:
+                # A tool on its own costs little, and has no other item to go on with it.
+                return budget.is_default and tool in self._groups and search.quiet >= own.enough_quiet_calls
+
+            self._run(search, lambda: has_shown_all() if tally.worked else budget.share_spent >= _HELP_FROM)
             has_worked_alone = bool(tally.worked)
             if not has_worked_alone:
                 self._check_shortcuts([own], executor)
@@ -197,19 +211,20 @@ class Fuzzer:
             if may_need_others and not is_exercised(own) and not tally.counts["blocked"]:
                 tools |= self._companions(tool)
                 most = _HELP_FOR_FEW_INPUTS if search.is_exhausted else math.inf
-                cases = self._with_help(own, tools, budget, known, lambda: progress() or budget.made >= most)
+                cases = self._with_help(own, tools, budget, known, lambda: budget.made >= most)
             needs_other_tools = bool(tally.worked) and not has_worked_alone
-            self._run(search, progress)
+            self._run(search, has_shown_all)
             if not tally.counts.total() and search.is_exhausted:
                 sample(values(tool.accepted_schema), 1, self._context.seed)  # Raises the reason.
             self._check_shortcuts([own], executor)
             if not needs_other_tools:
                 cases += self._experiments(own, self._subjects(alone), executor)
+            found_alone = self._confirmed(own, alone, known | _keys(cases), executor)
         if needs_other_tools:
             with self._executor(tools, finds_lines=False) as executor:
                 cases += self._experiments(own, self._subjects(tools), executor, needs_other_tools=True)
-        cases = [case for case in cases if case.fault.key not in known]
-        return cases + self._confirmed(own, alone, known | _keys(cases), is_alone=True)
+        known = known | _keys(found_alone)
+        return [*(case for case in cases if case.fault.key not in known), *found_alone]
 
     def _check_shortcuts(self, searches: Iterable[ToolSearch], executor: Executor) -> None:
         """Raises _ShortcutMisleads, once the tool is marked to do without its shortcut."""
@@ -239,13 +254,16 @@ class Fuzzer:
         if self.was_interrupted:
             return cases
         siblings = dict(subjects)
-        lab = Lab(siblings.pop(own.tool), executor, siblings, own.tool in self._groups, needs_other_tools)
+        shares_state, end = own.tool in self._groups, self._turn.end_of_experiments
+        lab = Lab(siblings.pop(own.tool), executor, siblings, shares_state, needs_other_tools, end)
+        self._turn.show(lambda: f"{own.tool.name}: comparing calls")
         try:
             cases.extend(experiments.cases_in(lab, is_group=is_group))
         except Unreachable:
             pass  # That tool's own item says why.
         except KeyboardInterrupt:
             self.was_interrupted = True
+        self.was_cut_short |= monotonic() >= end
         return cases
 
     def _with_help(
@@ -265,21 +283,22 @@ class Fuzzer:
             proposer = self._collecting(Sequences(tools, self._context.seed, own.tool), tools)
             self._run(Search(tools, proposer, executor, budget, own.tool), is_futile)
             self._check_shortcuts([own], executor)
-        cases = self._confirmed(own, tools, known | set(alone))
+            cases = self._confirmed(own, tools, known | set(alone), executor)
         tally.suspects = alone
         return cases
 
     def _confirmed(
-        self, own: ToolSearch, tools: Tools, known: Collection[object], *, is_alone: bool = False
+        self, own: ToolSearch, tools: Tools, known: Collection[object], executor: Executor
     ) -> list[Case]:
         """Return a case for each fault of one tool that is not known yet."""
         cases: dict[object, Case] = {}
-        with self._executor(tools, is_alone=is_alone, finds_lines=False) as executor:
-            for key, suspect in own.tally.suspects.items():
-                if key in known or suspect.fault.rule.name in own.options.ignore:
-                    continue
-                if (case := Confirmer(executor, tools).confirm(suspect)) and case.fault.key not in known:
-                    cases.setdefault(case.fault.key, case)
+        confirmer = Confirmer(executor, tools, self._turn.end)
+        for key, suspect in own.tally.suspects.items():
+            if key in known or suspect.fault.rule.name in own.options.ignore:
+                continue
+            self._turn.show(lambda: f"{own.tool.name}: confirming a fault")
+            if (case := confirmer.confirm(suspect)) and case.fault.key not in known:
+                cases.setdefault(case.fault.key, case)
         return list(cases.values())
 
     def _faults_alone(self, tool: ToolUnderTest) -> set[object]:
@@ -315,28 +334,15 @@ class Fuzzer:
                 }
         return replays, list(cases.values())
 
-    def _progress(self, tools: Tools, budget: Budget) -> Callable[[], bool]:
-        """Return a stop condition that never stops, but now and then shows how a timed run is doing."""
-        name = next(iter(tools)).name
-        if len(tools) > 1:
-            name += f" and {len(tools) - 1} more"
-        due = monotonic() + min(_PROGRESS_SECONDS, budget.seconds_left / 2)
 
-        def show() -> bool:
-            nonlocal due
-            if budget.is_timed and monotonic() > due:
-                due = monotonic() + max(_PROGRESS_SECONDS, budget.seconds_left / _MOST_PROGRESS_LINES)
-                faults, left = (
-                    sum(len(each.tally.suspects) for each in tools.values()),
-                    max(budget.seconds_left, 0),
-                )
-                self._context.progress(f"{name}: {budget.made:,} calls, {faults} suspects, {left:.0f} s left")
-            return False
-
-        return show
+def _has_tried_group(search: Search) -> bool:
+    enough = sum(each.enough_quiet_calls for each in search.tools.values())
+    return search.quiet >= _QUIET_SHARE_OF_SEQUENCES * enough or has_tried_wrappers(
+        search.tools, search.budget
+    )
 
 
-def has_tried_wrappers(tools: Tools, budget: Budget) -> bool:
+def has_tried_wrappers(tools: Mapping[ToolUnderTest, ToolSearch], budget: Budget) -> bool:
     """Tools that share only a client keep their state in a service, and a stand-in has none."""
     if budget.made < _SEQUENCE_CALLS_OF_A_WRAPPER * len(tools):
         return False

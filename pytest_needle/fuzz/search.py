@@ -19,7 +19,9 @@ from pytest_needle.model.trace import NO_DETAILS, SUCCESS, Trace
 _SMALLEST_BATCH, _LARGEST_BATCH = 2, 160
 QUIET = 40
 """After this many calls that taught nothing, speed counts for more than prompt feedback."""
-_SECONDS_A_BATCH = 1.0
+# Where a batch is cut depends on the machine, and bears on the next calls. So only a slow tool's is.
+_SECONDS_A_BATCH = 5.0
+_LEAST_SECONDS = 0.01
 _ROUTINE, _SAMPLE = 100, 4
 # A tool that has not worked is given up after so many of these.
 _BLOCKED_CALLS, _STRANDED_CALLS = 60, 2
@@ -80,24 +82,25 @@ class Search:
         focus: ToolUnderTest | None = None,
     ) -> None:
         """With a `focus`, only the calls to that tool are paid for from the budget."""
-        self._tools = tools
+        self.tools = tools
         self._proposer = proposer
         self._executor = executor
-        self._budget = budget
+        self.budget = budget
         self._focus = focus
         self._history: list[Trace] = []
         self._waiting: list[Proposal] = []
         self._ahead: list[Proposal] = []
         """The next batch, made while the worker was busy."""
         self._servers_ended: Counter[ToolUnderTest] = Counter()
-        self._quiet = 0
+        self.quiet = 0
+        """The number of calls since one did something new."""
         self._is_retrying = self._has_retried = False
         self.is_exhausted = False
 
     def run(self, is_done: Callable[[], bool]) -> None:
         """Raises Unreachable if the tool in focus cannot be called."""
-        while (left := self._budget.calls_left()) > 0 and not is_done():
-            is_worn = len(self._history) >= self._proposer.calls_per_worker(self._quiet)
+        while (left := self.budget.calls_left()) > 0 and not is_done():
+            is_worn = len(self._history) >= self._proposer.calls_per_worker(self.quiet)
             if is_worn and not self._executor.starts_slowly:
                 self._executor.restart()
                 self._history = []
@@ -113,24 +116,32 @@ class Search:
                     raise
                 self._drop(error.tool)  # Its own item says why.
 
+    def progress(self) -> str:
+        name = (self._focus or next(iter(self.tools))).name
+        if not self._focus and len(self.tools) > 1:
+            name += f" and {len(self.tools) - 1} more"
+        suspects = sum(len(each.tally.suspects) for each in self.tools.values())
+        text = f"{name}: {self.budget.made:,} calls, {suspects} suspects"
+        return f"{text}, {max(self.budget.seconds_left, 0):.0f} s left" if self.budget.is_timed else text
+
     def _batch(self, most: int) -> list[Proposal]:
         # While calls teach something, batches stay small, so that the next ones can use it.
-        size = min(_LARGEST_BATCH, _SMALLEST_BATCH + self._quiet // 2)
-        return self._proposer.propose(size, min(most, _LARGEST_BATCH), self._quiet) if most > 0 else []
+        size = min(_LARGEST_BATCH, _SMALLEST_BATCH + self.quiet // 2)
+        return self._proposer.propose(size, min(most, _LARGEST_BATCH), self.quiet) if most > 0 else []
 
     def _send(self, left: int) -> None:
-        budget, executor, waiting = self._budget, self._executor, self._waiting[:left]
+        budget, executor, waiting = self.budget, self._executor, self._waiting[:left]
         calls = [call for proposal in waiting for call in proposal.calls]
 
         def look_ahead() -> None:
-            if self._quiet >= QUIET and not self._ahead:
+            if self.quiet >= QUIET and not self._ahead:
                 self._ahead = self._batch(left - len(calls))
 
         lost, worker_number = executor.seconds_lost, executor.worker_number
         patience = budget.timeout if self._is_retrying or executor.runs_server else budget.patience
-        limit = min(budget.seconds_left, _SECONDS_A_BATCH)
+        limit = min(max(budget.seconds_left, _LEAST_SECONDS), _SECONDS_A_BATCH)
         studied = executor.seconds_studied
-        traces = executor.run(calls, patience, self._proposer.detail(self._quiet), limit, look_ahead)
+        traces = executor.run(calls, patience, self._proposer.detail(self.quiet), limit, look_ahead)
         budget.pay_once(executor.seconds_studied - studied)
         done = self._take(waiting, traces, worker_number)
         last = traces[-1]
@@ -146,14 +157,14 @@ class Search:
             self._history = []
             budget.lose(executor.seconds_lost - lost)
             if not self._is_retrying:
-                self._keep_only(lambda call: self._tools[call.tool].slow_inputs.allows(call.arguments))
+                self._keep_only(lambda call: self.tools[call.tool].slow_inputs.allows(call.arguments))
         if last.ending.ended_worker and executor.runs_server:
             self._servers_ended[last.call.tool] += 1
             if self._servers_ended[last.call.tool] >= _MOST_SERVERS_ENDED:
                 self._drop(last.call.tool)
         if last.ending.kind == "blocked":
-            tally = self._tools[last.call.tool].tally
-            is_blocked = min(tally.counts["blocked"], self._quiet) >= _BLOCKED_CALLS
+            tally = self.tools[last.call.tool].tally
+            is_blocked = min(tally.counts["blocked"], self.quiet) >= _BLOCKED_CALLS
             if not tally.worked and (is_blocked or tally.stranded >= _STRANDED_CALLS):
                 self._drop(last.call.tool)
 
@@ -161,28 +172,28 @@ class Search:
         """Count the traces, and learn from them. Return how many of the proposals they stand for."""
         start = routine = 0
         # Long after the last news, a plain success of a lone tool teaches so little that a sample will do.
-        is_sampled = len(self._tools) == 1 and self._has_many_successes() and self._quiet >= _ROUTINE
+        is_sampled = len(self.tools) == 1 and self._has_many_successes() and self.quiet >= _ROUTINE
         for done, proposal in enumerate(proposals):
             if start == len(traces):
                 break
             trace = traces[start]
             if is_sampled and done % _SAMPLE and trace.is_routine:
                 if trace.details.seconds:
-                    self._budget.spend_time(trace.details.seconds)
+                    self.budget.spend_time(trace.details.seconds)
                 self._history.append(trace)
                 start, routine = start + 1, routine + 1
                 continue
             own = traces[start : start + len(proposal.calls)]
             self._record(own, proposal.saved, worker_number)
             if self._proposer.learn(proposal, own):
-                self._quiet, is_sampled = 0, False
+                self.quiet, is_sampled = 0, False
             start += len(own)
         else:
             done = len(proposals)
         if routine and self._focus:
-            self._tools[self._focus].tally.count_successes(routine)
-            self._budget.made += routine
-            self._quiet += routine if is_sampled else 0
+            self.tools[self._focus].tally.count_successes(routine)
+            self.budget.made += routine
+            self.quiet += routine if is_sampled else 0
         return done
 
     def _record(self, traces: list[Trace], saved: int, worker_number: int) -> None:
@@ -190,18 +201,18 @@ class Search:
         for number, trace in enumerate(traces):
             history.append(trace)
             tool, is_counted = trace.call.tool, number >= saved
-            tally = self._tools[tool].tally
+            tally = self.tools[tool].tally
             if is_counted:
-                self._quiet += 1
+                self.quiet += 1
                 tally.count(trace)
                 if self._focus is None or self._focus is tool:
-                    self._budget.spend(trace)
+                    self.budget.spend(trace)
             if trace.ending is not SUCCESS or trace.details is not NO_DETAILS:
                 for fault in faults_in(trace):
                     tally.suspect(fault, History(history, start, worker_number), is_counted=is_counted)
 
     def _has_many_successes(self) -> bool:
-        return self._focus is not None and self._tools[self._focus].tally.worked >= _ROUTINE
+        return self._focus is not None and self.tools[self._focus].tally.worked >= _ROUTINE
 
     def _drop(self, tool: ToolUnderTest) -> None:
         self._proposer.drop(tool)

@@ -87,9 +87,7 @@ class SingleCalls:
         self._batches += 1
         if tally.counts["ok"] < _RESULTS_READ:
             return Detail.VALUES
-        # Which return a call took matters only where some return is an error or an early one.
-        has_plain_exits = tally.worked == tally.counts["ok"] and not tally.counts["returned_error"]
-        if has_plain_exits and self._has_seen_all(quiet) and self._batches % _BATCHES_BETWEEN_WATCHED:
+        if quiet >= QUIET and not self._search.needs_watching and self._batches % _BATCHES_BETWEEN_WATCHED:
             return Detail.LEAST
         return Detail.NEWS
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from itertools import chain, islice
 from random import Random
 from typing import Any
@@ -46,6 +48,7 @@ _FIRST_GUESSES = ((0, 0), (0, 1), (1, 0), (1, 1), (2, 0), (3, 0))
 _TURNS_BETWEEN_DRAWN_CALLS = 3
 _MOST_VALUES_READ = 200
 _CANDIDATES_TO_RETRY = 15
+_QUIET_CALLS_AN_OPERATION = 40
 
 
 class ToolSearch:
@@ -90,6 +93,27 @@ class ToolSearch:
     def parameters(self) -> Schema:
         """The schema of the arguments, with a reference at its root followed."""
         return self.slots.root.schema
+
+    @property
+    def has_many_successes(self) -> bool:
+        return len(self.successes) == _MOST_SUCCESSES
+
+    @property
+    def needs_watching(self) -> bool:
+        """Which return a call took matters only where some return is an error or an early one."""
+        counts = self.tally.counts
+        return self.tally.worked < counts["ok"] + counts["returned_error"] or not self.hints.lines.is_covered
+
+    @property
+    def enough_quiet_calls(self) -> float:
+        """After so many calls with nothing new, simple code that has always worked has no more to show."""
+        if self.tally.worked < self.tally.counts.total() or self.tally.suspects:
+            return math.inf
+        return self._patience if self.hints.lines.is_covered else math.inf
+
+    @cached_property
+    def _patience(self) -> int:
+        return _QUIET_CALLS_AN_OPERATION * (1 + self.hints.lines.operations)
 
     def likeliest(self) -> Arguments:
         return self.slots.root.build(0, is_full=False)
@@ -174,7 +198,7 @@ class ToolSearch:
         (_, arguments, _, _), ending, details = trace
         if ending.cause != "slow start" and (ending.ended_worker or details.seconds > _SLOW_SECONDS):
             self.slow_inputs.avoid(arguments, self.successes)
-        is_routine = trace.is_routine and len(self.successes) == _MOST_SUCCESSES
+        is_routine = trace.is_routine and self.has_many_successes
         if is_routine and self._rng.random() > _CHANCE_TO_RENEW_A_SUCCESS:
             return False
         if ending.is_unfinished:

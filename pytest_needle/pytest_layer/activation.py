@@ -14,7 +14,7 @@ from pytest_needle.settings.environment import set_variables
 from pytest_needle.settings.reading import Settings, SettingsError, read_settings
 
 SETTINGS = pytest.StashKey[Settings]()
-_NEED_TOOLS = ("record", "accept", "provider", "calls", "time", "report", "html", "strict")
+_NEED_TOOLS = ("record", "accept", "provider", "calls", "time", "total_time", "report", "html", "strict")
 
 
 def activate(config: pytest.Config, command_line: dict[str, Any]) -> None:
@@ -32,9 +32,8 @@ def activate(config: pytest.Config, command_line: dict[str, Any]) -> None:
 
     if not settings.tools and not config.hook.pytest_needle_setup.get_hookimpls():
         if idle := next((name for name in _NEED_TOOLS if command_line[name] is not None), None):
-            raise pytest.UsageError(
-                f"needle: --needle-{idle} has no tools to work on; add --needle-tools=PACKAGE"
-            )
+            option = f"--needle-{idle.replace('_', '-')}"
+            raise pytest.UsageError(f"needle: {option} has no tools to work on; add --needle-tools=PACKAGE")
         return
 
     config.add_cleanup(set_variables(settings.env))

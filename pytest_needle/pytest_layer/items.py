@@ -14,6 +14,7 @@ from typing import Any
 import pytest
 
 from pytest_needle.execution.context import SetupError
+from pytest_needle.fuzz.schedule import Schedule, Subject
 from pytest_needle.model.tool import ToolUnderTest
 from pytest_needle.model.verdict import Verdict
 from pytest_needle.pytest_layer.anchor import ITEM_NAMES
@@ -25,7 +26,8 @@ from pytest_needle.storage import NotWritable, StorageError
 
 VERDICT = pytest.StashKey[Entry]()
 PROBLEM = pytest.StashKey[str]()
-Check = Callable[[Any, pytest.FixtureRequest], Verdict]
+Check = Callable[[Any], Verdict]
+_FUZZ_ITEMS = ("fuzz", "sequences")
 
 
 class ToolsModule(pytest.Module):
@@ -78,24 +80,29 @@ def _items(run: Run, session: pytest.Session) -> Iterator[tuple[str, str, list[t
     callable_tools = [(name, tool) for name, tool in tools if tool.connect]
 
     @cache
-    def fuzzed_alone() -> set[ToolUnderTest]:
-        items = (item for item in session.items if isinstance(item.parent, ToolsModule))
-        return {item.callspec.params["needle_subject"] for item in items if item.originalname == "fuzz"}  # type: ignore[attr-defined]
+    def fuzzed() -> list[Subject]:
+        items: Iterable[Any] = (item for item in session.items if isinstance(item.parent, ToolsModule))
+        return [each.callspec.params["needle_subject"] for each in items if each.originalname in _FUZZ_ITEMS]
 
-    def fuzz(tool: ToolUnderTest, request: pytest.FixtureRequest) -> Verdict:
-        return run.fuzz(tool, _progress(request.config))
+    @cache
+    def schedule() -> Schedule:
+        processes = getattr(session.config, "workerinput", {}).get("workercount", 1)
+        return Schedule(fuzzed(), run.total_time, processes, _progress(session.config))
 
-    def sequences(group: list[ToolUnderTest], request: pytest.FixtureRequest) -> Verdict:
-        return run.fuzz_together(group, _progress(request.config), fuzzed_alone().__contains__)
+    def fuzz(tool: ToolUnderTest) -> Verdict:
+        return run.fuzz(tool, schedule().turn(tool))
 
-    yield "schema", "needle_schema", tools, lambda tool, _: run.check_schema(tool)
-    yield "toolset", "needle_schema", scans, lambda scan, _: run.check_set(scan)
-    yield "snapshot", "needle_snapshot", tools, lambda tool, _: run.check_snapshot(tool)
-    yield "stale", "needle_snapshot", scans, lambda scan, _: run.check_stale(scan)
+    def sequences(group: list[ToolUnderTest]) -> Verdict:
+        return run.fuzz_together(group, schedule().turn(group), fuzzed().__contains__)
+
+    yield "schema", "needle_schema", tools, run.check_schema
+    yield "toolset", "needle_schema", scans, run.check_set
+    yield "snapshot", "needle_snapshot", tools, run.check_snapshot
+    yield "stale", "needle_snapshot", scans, run.check_stale
     recorded = [(name, tool) for name, tool in tools if run.recordings.covers(tool)]
-    yield "recording", "needle_recording", recorded, lambda tool, _: run.check_recording(tool)
+    yield "recording", "needle_recording", recorded, run.check_recording
     filed = [(target, scan) for target, scan in scans if run.recordings.exist(target)]
-    yield "stale_recordings", "needle_recording", filed, lambda scan, _: run.check_stale_recordings(scan)
+    yield "stale_recordings", "needle_recording", filed, run.check_stale_recordings
     yield "fuzz", "needle_fuzz", callable_tools, fuzz
     yield "sequences", "needle_fuzz", [(_name_of(group), group) for group in run.groups], sequences
 
@@ -105,7 +112,7 @@ def _test(
 ) -> Callable[..., None]:
     def test(needle_subject: Any, request: pytest.FixtureRequest) -> None:
         try:
-            verdict = check(needle_subject, request)
+            verdict = check(needle_subject)
             run.add_exhibits(verdict)
         except (SetupError, NotWritable) as error:
             problem = str(error)

@@ -33,6 +33,7 @@ class Settings:
     strict: bool = False
     env: Mapping[str, str] = field(default_factory=dict)
     seed: int = 0
+    total_time: float | None = None
     report: Path | None = None
     html: Path | None = None
     memory: int = 1024
@@ -136,6 +137,7 @@ _OF_THE_RUN: Readers = {
     "tools": _texts,
     "provider": _among(PROVIDERS),
     "time": _seconds,
+    "total_time": _seconds,
     "seed": _seed,
     "report": _file,
     "html": _file,
@@ -147,7 +149,7 @@ _OF_THE_RUN: Readers = {
 _FLAGS = ("update", "record", "accept")
 _OUTPUTS = ("report", "html")
 _BUDGET = ("calls", "time")
-_NUMERIC_OPTIONS = ("calls", "time", "seed")
+_NUMERIC_OPTIONS = ("calls", "time", "total_time", "seed")
 
 
 def read_settings(root: Path, cwd: Path, command_line: Mapping[str, Any]) -> Settings:
@@ -217,7 +219,8 @@ def _read(table: Mapping[str, Any], readers: Readers, where: str, problems: list
             shown = (
                 "" if isinstance(value, dict) or name == "env" else f" = {value!r:.60}"
             )  # It may hold a secret.
-            problems.append(f"{where}{name}{shown}: {error}")
+            spelt = name.replace("_", "-") if where.startswith("--") else name
+            problems.append(f"{where}{spelt}{shown}: {error}")
     return values
 
 

@@ -10,6 +10,16 @@ from pytest_needle.model.trace import Line
 from pytest_needle.source.ownership import UserCode
 from pytest_needle.source.syntax import Function, header, statements
 
+_OPERATIONS = (
+    ast.Call,
+    ast.BinOp,
+    ast.AugAssign,
+    ast.Subscript,
+    ast.Compare,
+    ast.FormattedValue,
+    ast.Attribute,
+)
+
 
 class LineMap:
     """The statements of the functions that a tool names or has run, each known by its first line."""
@@ -61,6 +71,12 @@ class LineMap:
     @property
     def is_covered(self) -> bool:
         return len(self.reached) == len(self.nodes) > 0
+
+    @property
+    def operations(self) -> int:
+        """How many steps of the code could fail for some values and work for others."""
+        parts = (part for node in self.nodes.values() for each in header(node) for part in ast.walk(each))
+        return sum(isinstance(part, _OPERATIONS) for part in parts)
 
     def is_gate(self, line: Line) -> bool:
         """Whether this statement has run, but one that it leads to has not."""

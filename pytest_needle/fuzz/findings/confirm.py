@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from time import monotonic
 from typing import NamedTuple
@@ -50,7 +51,11 @@ class Shown(NamedTuple):
 
 
 class Confirmer:
-    def __init__(self, executor: Executor, tools: Mapping[ToolUnderTest, ToolSearch]) -> None:
+    def __init__(
+        self, executor: Executor, tools: Mapping[ToolUnderTest, ToolSearch], end: float = math.inf
+    ) -> None:
+        """At `end` shrinking stops. A fault is confirmed however late it is."""
+        self._end = end
         self._executor = executor
         self._tools = tools
         self._timeout = max(search.prepared.timeout for search in tools.values())
@@ -61,8 +66,7 @@ class Confirmer:
         patience = (
             self._timeout * _PATIENCE_WITH_A_HANG if traces[-1].ending.cause == "hang" else self._timeout
         )
-        calls = next((each for each in self._histories(suspect) if self._shows(each, fault, patience)), None)
-        if calls and (shown := self._smallest(self._tamed(calls, fault, patience), calls, fault)):
+        if shown := self._shown_at_once(suspect) or self._shown_after_history(suspect, patience):
             if _follows_a_stop(shown.traces):
                 self._recount(suspect, is_blocked=True)
                 return None
@@ -98,6 +102,20 @@ class Confirmer:
         lab = unsearched(self._tools[calls[-1].tool].prepared, self._executor)
         cases += [Case(fault, calls) for fault in rechecked(lab, list(calls), traces[-1])]
         return traces[-1].ending, cases
+
+    def _shown_at_once(self, suspect: Suspect) -> Shown | None:
+        """Most faults need no earlier call. They are shrunk in the worker at hand, which saves a fork."""
+        fault, calls = suspect.fault, [suspect.history.traces[-1].call._replace(links=())]
+        if fault.rule in DEATHS or suspect.is_absurd or self._executor.rewinds or len(self._tools) > 1:
+            return None
+        if not self._shows(calls, fault, self._timeout, is_fresh=False):
+            return None
+        return self._steady(self._shrunk(calls, fault, is_fresh=False), fault)
+
+    def _shown_after_history(self, suspect: Suspect, patience: float) -> Shown | None:
+        fault = suspect.fault
+        calls = next((each for each in self._histories(suspect) if self._shows(each, fault, patience)), None)
+        return self._smallest(self._tamed(calls, fault, patience), calls, fault) if calls else None
 
     def _histories(self, suspect: Suspect) -> Iterator[list[Call]]:
         """Yield ever more of what came before the failing call."""
@@ -218,7 +236,7 @@ class Confirmer:
             tries = _TRIES_IN_FRESH_SERVERS
         if fault.severity == "warning":
             tries *= _SHARE_FOR_A_WARNING
-        deadline = monotonic() + (self._timeout * _PATIENCE if is_death else _SHRINK_SECONDS)
+        deadline = min(self._end, monotonic() + (self._timeout * _PATIENCE if is_death else _SHRINK_SECONDS))
         timeout = self._timeout * (_PATIENCE_WITH_A_HANG if fault.rule is HANG else _PATIENCE)
         may_be_absurd = self._is_absurd(calls)
         valid = {id(call.arguments): call.arguments for call in calls}

@@ -25,10 +25,12 @@ def result_of(
     tools: Mapping[ToolUnderTest, ToolSearch],
     context: RunContext,
     cache: SchemaCache,
+    end: float,
 ) -> Result:
-    """`tools` are all that the cases may call."""
+    """`tools` are all that the cases may call. After `end` no fix is looked for."""
     root, lines, tally = context.policy.project, search.hints.lines, search.tally
-    findings = [write_up(case, tools, root, suggestion(case, search, context, cache)) for case in cases]
+    fixes = (suggestion(case, search, context, cache, end) for case in cases)
+    findings = [write_up(case, tools, root, fix) for case, fix in zip(cases, fixes, strict=True)]
     result = Result(search.tool, findings, is_exercised=is_exercised(search))
     result.calls.update(
         {str(kind): count for kind, count in tally.counts.items()}, total=tally.counts.total()

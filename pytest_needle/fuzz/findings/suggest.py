@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from time import monotonic
 from typing import Any, NamedTuple
 
 from needle.inspection import Schema, format_path, subschemas_at, validator
@@ -57,7 +58,9 @@ class Constraint(NamedTuple):
     keywords: Schema
 
 
-def suggestion(case: Case, search: ToolSearch, context: RunContext, cache: SchemaCache) -> str | None:
+def suggestion(
+    case: Case, search: ToolSearch, context: RunContext, cache: SchemaCache, end: float
+) -> str | None:
     """Return advice, if one constraint refuses every failing input, and fuzzing under it finds no other."""
     fault = case.fault
     if len(case.calls) > 1 or case.is_flaky or case.is_absurd or case.calls[0].replies:
@@ -74,6 +77,8 @@ def suggestion(case: Case, search: ToolSearch, context: RunContext, cache: Schem
         good = [get(arguments, path) for arguments in search.successes]
         use = search.hints.use(name_at(path))
         for constraint in _constraints(value, good, use, nodes[0]) if nodes else ():
+            if monotonic() >= end:
+                return None
             narrowed = copy.deepcopy(search.schema)
             for node in subschemas_at(narrowed, path):
                 node.update(constraint.keywords)

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from pytest_needle.execution.context import RunContext
 from pytest_needle.execution.executor import Executor
 from pytest_needle.fuzz.budget import Budget
-from pytest_needle.fuzz.fuzzer import SEQUENCE_SHARE, has_tried_wrappers
+from pytest_needle.fuzz.fuzzer import has_tried_wrappers
+from pytest_needle.fuzz.schedule import SEQUENCE_SHARE
 from pytest_needle.fuzz.search import Proposal, Proposer, ProposerWrapper, Search
 from pytest_needle.fuzz.sequences.proposer import Sequences
 from pytest_needle.fuzz.single_calls import SingleCalls

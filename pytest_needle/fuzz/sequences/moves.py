@@ -8,7 +8,7 @@ from itertools import combinations
 from typing import TypeAlias
 
 from pytest_needle.fuzz.sequences.dataflow import REMOVING, Source, Supply, likeness_of, scalars
-from pytest_needle.fuzz.sequences.drafts import Draft
+from pytest_needle.fuzz.sequences.drafts import Draft, Group
 from pytest_needle.fuzz.slots.slot import pick
 from pytest_needle.generation.lots import lots
 from pytest_needle.model.call import Call
@@ -34,6 +34,7 @@ _TRIES_OF_A_FED_TOOL = 4
 _RELATIVES = {True: (0, 0, 1, 2), False: (1, 2, 2, 3)}
 _FAVOUR_FOR_REMOVERS = 10
 _MOST_PAIRED = 8
+_CHANCE_TO_SCRAMBLE = 0.3
 
 
 def append_calls(draft: Draft, first: ToolUnderTest | None = None) -> bool:
@@ -219,6 +220,19 @@ def rebind_argument(draft: Draft) -> bool:
         return False
     _replace(draft, number, call)
     return True
+
+
+def scrambled(group: Group, calls: list[Call]) -> Draft:
+    """Return the calls with a value changed here and there. That is far cheaper than the other moves."""
+    draft = Draft(group, calls)
+    draft.saved = 0
+    for number, call in enumerate(calls):
+        if call.links or group.rng.random() > _CHANCE_TO_SCRAMBLE:
+            continue
+        arguments = group.searches[call.tool].propose(call.arguments)
+        if arguments is not None and not is_absurd(arguments):
+            draft.calls[number] = Call(call.tool, arguments, (), call.replies)
+    return draft
 
 
 def _replace(draft: Draft, number: int, call: Call) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from random import Random
@@ -24,6 +24,7 @@ _CALLS_PER_WORKER, _CALLS_PER_HELPING_WORKER, _MOST_CALLS_PER_WORKER = 60, 250, 
 _LONGEST_SAVED = 14
 _MOST_SAVED = 200
 _MOST_UNTRIED = 60
+_MOST_RECENT, _QUIET_FOR_REUSE, _MOST_REUSE = 50, 400, 0.9
 _CHANCE_OF_UNTRIED = 0.6
 _CHANCE_TO_FEED_THE_FOCUS = 0.7
 # How many saved sequences a draft starts with, one after the other.
@@ -35,7 +36,7 @@ _MOST_TEXTS = 2000
 _TRAITS_PER_TOOL = 30
 _MOST_VALUES = 30
 # Results are read while they teach something, and after that in one batch of a few.
-_QUIET_FOR_RESULTS, _BATCHES_BETWEEN_READINGS = 150, 4
+_QUIET_FOR_RESULTS, _BATCHES_BETWEEN_READINGS, _MOST_BATCHES = 150, 4, 16
 
 
 class Sequences:
@@ -48,6 +49,7 @@ class Sequences:
         self._group = Group(searches, self._rng)
         self._focus = focus
         self._saved: list[list[Call]] = []
+        self._recent: deque[list[Call]] = deque(maxlen=_MOST_RECENT)
         self._untried: list[tuple[list[Call], moves.Move]] = []
         self._choices: dict[int, tuple[Proposal, dict[int, list[Choice]]]] = {}
         self._traits: set[object] = set()
@@ -63,7 +65,7 @@ class Sequences:
         while new < min(size, most) and self._group.active and empty < _MOST_EMPTY_DRAFTS:
             if preparation := self._preparation():
                 return [*batch, self._proposal(preparation, len(preparation.calls))]
-            draft = self._draft()
+            draft = self._draft(quiet)
             paid = [
                 n for n in range(draft.saved, len(draft.calls)) if self._focus in (None, draft.calls[n].tool)
             ]
@@ -91,7 +93,16 @@ class Sequences:
         moves.append_with_producers(draft, producer)
         return draft if draft.calls else None
 
-    def _draft(self) -> Draft:
+    def _draft(self, quiet: int) -> Draft:
+        """Choosing each value takes longer than its call. As news dries up, more drafts reuse the choices."""
+        chance = min(_MOST_REUSE, quiet / (_QUIET_FOR_REUSE * len(self._group.searches)) - 1)
+        if self._recent and chance > 0 and self._rng.random() < chance:
+            return moves.scrambled(self._group, pick(self._rng, self._recent))
+        draft = self._new_draft()
+        self._recent.append(draft.calls)
+        return draft
+
+    def _new_draft(self) -> Draft:
         rng, group, focus = self._rng, self._group, self._focus
         if focus and not group.searches[focus].successes and rng.random() < _CHANCE_TO_FEED_THE_FOCUS:
             moves.append_with_producers(draft := Draft(group), focus)
@@ -117,10 +128,18 @@ class Sequences:
 
     def detail(self, quiet: int) -> Detail:
         self._batches += 1
-        is_due = self._batches % _BATCHES_BETWEEN_READINGS == 0
+        is_due = (
+            self._batches % max(_BATCHES_BETWEEN_READINGS, min(quiet // _QUIET_FOR_REUSE, _MOST_BATCHES)) == 0
+        )
         if is_due and self._focus and not self._group.searches[self._focus].successes:
             return Detail.STATE
-        return Detail.VALUES if is_due or quiet < _QUIET_FOR_RESULTS else Detail.NEWS
+        if is_due or quiet < _QUIET_FOR_RESULTS:
+            return Detail.VALUES
+        return (
+            Detail.NEWS
+            if any(each.needs_watching for each in self._group.searches.values())
+            else Detail.LEAST
+        )
 
     def calls_per_worker(self, quiet: int) -> int:
         least = _CALLS_PER_HELPING_WORKER if self._focus else _CALLS_PER_WORKER
@@ -136,6 +155,8 @@ class Sequences:
             if number < proposal.saved and not details.new_places and not ending.ended_worker:
                 continue
             search = self._group.searches[call.tool]
+            if not choices and trace.is_routine and search.has_many_successes:
+                continue
             if number in choices and len(call.links) == len(proposal.calls[number].links):
                 dataflow.learn(trace, choices[number])
             # A value in a result belongs to this worker's state, so it reaches later calls only by a link.
@@ -157,6 +178,7 @@ class Sequences:
         active = self._group.active
         active[:] = [] if tool is self._focus else [other for other in active if other is not tool]
         self._saved = [calls for calls in self._saved if all(call.tool is not tool for call in calls)]
+        self._recent.clear()
         self._untried = [each for each in self._untried if all(call.tool is not tool for call in each[0])]
 
     def _has_new_traits(self, trace: Trace, search: ToolSearch) -> bool:
