@@ -192,6 +192,11 @@ class Run:
             verdict.skip = "not exercised: no call succeeded; each tool's own item says why"
         return verdict
 
+    def end_spare_worker(self) -> None:
+        """Call this when the process may have changed, or when no tool is to be fuzzed next."""
+        if "_fuzzer" in vars(self):
+            self._fuzzer.spare.close()
+
     def _out_of_time(self, tools: list[ToolUnderTest]) -> Verdict:
         """Of a group, only the sequences are left out, so the finding is about no one tool."""
         is_alone = len(tools) == 1

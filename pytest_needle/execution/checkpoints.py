@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import ast
 import asyncio
+import decimal
 import functools
 import inspect
 import itertools
 import os
 import random
 import sqlite3
+import sys
 import threading
 from _thread import LockType, RLock
 from collections import OrderedDict, deque
@@ -21,6 +23,7 @@ from contextlib import suppress
 from enum import Enum
 from functools import partial
 from operator import is_
+from socket import getdefaulttimeout
 from types import (
     BuiltinFunctionType,
     CellType,
@@ -43,7 +46,7 @@ from pytest_needle.source.reach import MOST_FUNCTIONS, Reach
 
 Members: TypeAlias = list[Any]
 
-_MOST_OBJECTS = 20_000
+_MOST_OBJECTS = 10_000
 _IS_HEAP_TYPE, _IS_IMMUTABLE_TYPE = 1 << 9, 1 << 8
 _CONSTANT = frozenset({str, bytes, int, float, bool, complex, range, slice, object, type(None), type(...)})
 # Nothing that a call does to one of their objects bears on a later call.
@@ -64,6 +67,14 @@ class Mark(NamedTuple):
 class Rewind(NamedTuple):
     """An order to go back to it."""
 
+    seed: str
+
+
+class TakeOn(NamedTuple):
+    """An order to go back to it, and to serve another tool."""
+
+    tool: str
+    takes_shortcut: bool
     seed: str
 
 
@@ -151,19 +162,23 @@ class Checkpoint:
         self._counters: list[tuple[Any, str]] = []
         self._resets: list[Callable[[], object]] = []
         self._conditions: list[Callable[[], bool]] = []
-        self._seen: dict[int, object] = {}
-        needed: list[object] = [value for _, value in supplied_objects(runtime)]
-        for tool, each in tools.items():
-            needed += [tool.owner, *each.functions, *(value for _, value in each.objects)]
-        has_all = all(len(each.functions) < MOST_FUNCTIONS for each in tools.values())
-        self.is_complete = not any(map(_may_have_hidden_state, tools, tools.values())) and self._save_all(
-            needed
-        )
-        # What reading the tools' code did not lead to is most likely not theirs, but is saved if it can be.
-        if self.is_complete and not self._save_all(map(vars, code.modules())):
-            self.is_complete = has_all
+        self._held: dict[int, tuple[object, Members | None]] = {}
+        # What reading the tools' code does not lead to is most likely not theirs, but is saved if it can be.
+        variables = (value for module in code.modules() for value in self._save_once(vars(module)) or ())
+        self._has_all = self._save_all(value for value in variables if type(value) is not FunctionType)
+        self.is_complete = self.covers(tools)
         self._surroundings = self._look_around()
         self._modules = list(code.modules())
+
+    def covers(self, tools: Mapping[ToolUnderTest, Reach]) -> bool:
+        """Save what these tools can reach too, and return whether all of it can be restored."""
+        needed: list[object] = [value for _, value in supplied_objects(self._runtime)]
+        for tool, reached in tools.items():
+            is_cut_short = len(reached.functions) >= MOST_FUNCTIONS
+            if _may_have_hidden_state(tool, reached) or (is_cut_short and not self._has_all):
+                return False
+            needed += [tool.owner, *reached.functions, *(value for _, value in reached.objects)]
+        return self._save_all(needed)
 
     def restore(self) -> bool:
         """Return False, and change nothing, if the calls have done what cannot be undone."""
@@ -181,12 +196,13 @@ class Checkpoint:
         return True
 
     def _look_around(self) -> tuple[object, ...]:
-        runner = self._runtime.objects.get(EVENT_LOOP)
+        runner, numbers = self._runtime.objects.get(EVENT_LOOP), decimal.getcontext()
         return (
             [each for each in threading.enumerate() if not each.name.startswith(_POOL_THREADS)],
             asyncio.all_tasks(runner.get_loop()) if runner else set(),
             set(self._runtime.objects),
-            os.getcwd(),
+            (os.getcwd(), sys.path[:], sys.getrecursionlimit(), sys.stdout, getdefaulttimeout()),
+            (numbers.prec, numbers.rounding, dict(numbers.traps)),
             dict(vars(os.environ).get("_data", os.environ)),
         )
 
@@ -196,20 +212,27 @@ class Checkpoint:
             if repr(old) != text:
                 new = itertools.count(*ast.literal_eval(f"{text.removeprefix('count')[:-1]},)"))
                 self._counters[number] = new, text
+                self._held[id(new)] = new, []
                 for _, _, members in self._saved:
                     members[:] = [new if member is old else member for member in members]
 
     def _save_all(self, roots: Iterable[object]) -> bool:
         """Return whether everything was understood."""
         pending, is_understood = list(roots), True
-        while pending and len(self._seen) < _MOST_OBJECTS:
+        seen: set[int] = set()
+        while pending and len(seen) < _MOST_OBJECTS:
             value = pending.pop()
-            if type(value) not in _CONSTANT and id(value) not in self._seen:
-                self._seen[id(value)] = value
-                held = self._save(value)
+            if type(value) not in _CONSTANT and id(value) not in seen:
+                seen.add(id(value))
+                held = self._save_once(value)
                 is_understood = is_understood and held is not None
                 pending += held or ()
         return is_understood and not pending
+
+    def _save_once(self, value: object) -> Members | None:
+        if id(value) not in self._held:
+            self._held[id(value)] = value, self._save(value)
+        return self._held[id(value)][1]
 
     def _keep(self, container: _Container, holder: object) -> Members:
         members = container.members(holder)
@@ -222,8 +245,8 @@ class Checkpoint:
         if kind is dict:
             # Neither a module's builtins nor a tool's definition is state.
             members = self._keep(_DICT, value)
-            skipped = [value.get(name) for name in ("__builtins__", "__loader__", "_needle_tool")]
-            return [member for member in members if not any(member is each for each in skipped)]
+            skipped = {id(value.get(name)) for name in ("__builtins__", "__loader__", "_needle_tool")}
+            return [member for member in members if id(member) not in skipped]
         if kind is FunctionType:
             return self._parts_of(value)
         if issubclass(kind, type):

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from pytest_needle.execution.reuse import SpareWorker
 from pytest_needle.execution.stand_ins import Knowledge, StandIns
 from pytest_needle.execution.stillness import Stillness
 from pytest_needle.isolation import Policy
@@ -56,6 +57,11 @@ class RunContext:
     """Those that have tried something which the audit hook alone would have let through."""
     whole_path_tools: set[ToolUnderTest] = field(default_factory=set)
     """Those that behave otherwise through their shortcuts."""
+    options: Mapping[ToolUnderTest, ToolOptions] = field(default_factory=dict)
+    """Those of every tool that a worker may be handed on to."""
+    studied_tools: list[ToolUnderTest] = field(default_factory=list)
+    """One for each study of replies. A worker from before the latest knows too little."""
+    spare: SpareWorker = field(default_factory=SpareWorker)
     knowledge: Knowledge = field(default_factory=Knowledge)
     """What has been learnt about the replies that the tools want."""
     stillness: Stillness | None = None

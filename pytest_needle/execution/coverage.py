@@ -41,6 +41,7 @@ class _BaseWatcher:
         """`seen` holds the places that need no report; with None no place is reported."""
         self._owns = functools.cache(code.owns)  # No Python frame on the path that every call takes.
         self._seen = seen
+        self._has_handlers = False
         self._unseen: dict[CodeType, _Unseen | None] = {}
         self.new_places: list[Place] = []
         self.new_frames: dict[FrameType, None] = {}
@@ -52,12 +53,16 @@ class _BaseWatcher:
     def forget(self) -> None:
         """Let what has just run count as not run: a factory or a lifespan is no part of a call."""
         if self._seen and self.new_places:
-            self._seen.difference_update(self.new_places)
-            self.new_places.clear()
-            self.new_frames.clear()
-            self._unseen.clear()
-            if sys.version_info >= (3, 12):
-                sys.monitoring.restart_events()
+            self.start_over(self._seen.difference(self.new_places))
+
+    def start_over(self, seen: set[Place]) -> None:
+        self._seen = seen
+        self.new_places.clear()
+        self.new_frames.clear()
+        self._unseen.clear()
+        self._has_handlers = False
+        if sys.version_info >= (3, 12):
+            sys.monitoring.restart_events()
 
     def _is_watched(self, code: CodeType) -> bool:
         # Module and class bodies run once, on import, and are no part of a call.
@@ -87,6 +92,7 @@ class _BaseWatcher:
             self.exceptions[id(exception)] = exception
 
 
+@functools.lru_cache(maxsize=1024)
 def _branches(code: CodeType) -> dict[int, int]:
     instructions = list(dis.get_instructions(code))
     lines = {each.offset: each.positions and each.positions.lineno for each in instructions}
@@ -150,7 +156,6 @@ else:
 
     class Watcher(_BaseWatcher):
         _events = 0
-        _has_handlers = False
 
         def start(self) -> None:
             threading.settrace(self._on_call)

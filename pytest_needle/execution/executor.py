@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from time import monotonic
-from typing import Any, Self
+from typing import Any, Self, cast
 
-from pytest_needle.execution.checkpoints import Mark, Rewind
+from pytest_needle.execution.checkpoints import TakeOn
 from pytest_needle.execution.context import PreparedTool, RunContext, SetupError
 from pytest_needle.execution.handler import (
     AroundWhat,
@@ -25,6 +25,7 @@ from pytest_needle.execution.handler import (
 from pytest_needle.execution.observing import Effects
 from pytest_needle.execution.parallel import AtOnce, Point
 from pytest_needle.execution.replies import behind_replies
+from pytest_needle.execution.reuse import ReusableWorker
 from pytest_needle.execution.stand_ins import Replies, Report, StandIns, Variant
 from pytest_needle.execution.stops import excused
 from pytest_needle.execution.stores import Look
@@ -68,7 +69,9 @@ class Executor:
         *,
         around: AroundWhat,
         finds_lines: bool = True,
+        shares_worker: bool = False,
     ) -> None:
+        """With `shares_worker`, a lone tool takes the spare worker if it can, and leaves its own as that."""
         self.tools = tools
         self.seconds_lost = 0.0
         """The time that went into calls which ended the worker."""
@@ -84,14 +87,21 @@ class Executor:
         self._are_lines_news = True
         context.code.modules()  # The worker will want them.
         self._effects = Effects(context.code, [each.tool for each in tools])
-        self._connected: set[ToolUnderTest | None] = set()
         # What is allowed to one tool is not thereby allowed to those that are called with it.
         allow = tuple(
             entry for entry in tools[0].options.allow if all(entry in t.options.allow for t in tools)
         )
         self._policy = replace(context.policy, allow=allow, runs_server=all(t.tool.is_remote for t in tools))
         real_time = any(each.needs_real_sleeps for each in tools)
-        self._worker = Worker(self._handling, self._policy, real_time=real_time, effects=self._effects)
+        keeps_set_up = around != "each call" and any(each.options.around for each in tools)
+        may_rewind = not (keeps_set_up or context.stillness or self._policy.runs_server)
+        self._worker = ReusableWorker(
+            self._handling, self._policy, real_time=real_time, effects=self._effects, may_rewind=may_rewind
+        )
+        self._spare = context.spare if shares_worker and not (tools[0].options.around or allow) else None
+        self._circumstances_of_fork: object = None
+        self.has_inherited = False
+        """Its first worker had served another tool."""
         self._stand_ins: StandIns | None = None
         if all(each.gets_stand_ins for each in tools):
             self._stand_ins = context.stand_ins_for(self._policy)
@@ -101,12 +111,6 @@ class Executor:
         self._hung_with: dict[ToolUnderTest, list[dict[str, Any]]] = {}
         self._earlier: deque[Call] = deque(maxlen=_MOST_EARLIER_CALLS)
         """The latest calls in this worker, where a later one may need the state that they left."""
-        keeps_set_up = around != "each call" and any(each.options.around for each in tools)
-        self._may_rewind = not (keeps_set_up or context.stillness or self._policy.runs_server)
-        # The first worker of a tool on its own is often its only one.
-        self._wants_checkpoint = len(tools) > 1 or not finds_lines
-        self._has_checkpoint = self._is_used = self._is_rewind_due = False
-        self._connected_late: list[ToolUnderTest] = []
 
     @property
     def _seed(self) -> str:
@@ -122,20 +126,43 @@ class Executor:
                 None if is_student else self._seen,
                 self._effects,
                 around=self._around,
+                others=self._context.options,
                 stand_ins=self._stand_ins,
                 stillness=self._context.stillness,
             )
 
     def __enter__(self) -> Self:
         self._worker.__enter__()
+        if self._spare and (worker := self._spare.take(self._circumstances())):
+            first, self._circumstances_of_fork = self.tools[0], self._circumstances()
+            self._worker = worker
+            worker.start, self._effects = self._handling, cast(Effects, worker.effects)
+            self._student.effects = self._effects
+            self.has_inherited = worker.take_on(TakeOn(first.tool.id, first.takes_shortcut, self._seed))
+            if not self.has_inherited:
+                worker.restart()
         return self
+
+    def _circumstances(self) -> object:
+        """All that a fork takes along for its tool, but for the tool itself."""
+        tool, options = self.tools[0].tool, self.tools[0].options
+        return (
+            (tool.target, tool.framework, id(tool.owner), options.inject, options.instance),
+            (self._policy, self.tools[0].needs_real_sleeps, self._stand_ins, self._effects.watches_waits),
+            len(self._context.studied_tools),
+            dict(secrets.known_secrets()),
+        )
 
     def __exit__(self, *details: Any) -> None:
         self._context.knowledge.shared_with = None
         try:
             self._student.__exit__(*details)
         finally:
-            self._worker.__exit__(*details)
+            is_sound = details[0] is None and self._worker.has_checkpoint and not self._worker.acts_natively
+            if self._spare and is_sound:
+                self._spare.keep(self._worker, self._circumstances_of_fork)
+            else:
+                self._worker.__exit__(*details)
         if self._worker.acts_natively:
             self._context.native_tools.update(self._numbers)
 
@@ -150,60 +177,30 @@ class Executor:
     @property
     def rewinds(self) -> bool:
         """Whether a restart is likely to cost next to nothing."""
-        return self._has_checkpoint
+        return self._worker.has_checkpoint
 
     def restart(self, *, is_exact: bool = False) -> None:
         """Make the next call meet the state that the first one met. Only a new process is exactly that."""
-        self._wants_checkpoint = True
-        if self._has_checkpoint and not is_exact:
-            if not self._is_rewind_due:
-                self._earlier.clear()
-                self.worker_number += self._step
-            self._is_rewind_due = True  # Not yet, since the caller may choose the worker's number.
-        elif self._connected:
-            if not self._is_rewind_due:
-                self.worker_number += self._step
-            self._end_worker()
-
-    def _end_worker(self) -> None:
-        self._connected.clear()
-        self._earlier.clear()
-        self._connected_late.clear()
-        self._has_checkpoint = self._is_used = self._is_rewind_due = False
-        self._worker.restart()
+        if self._worker.is_in_use:
+            self._earlier.clear()
+            self.worker_number += self._step
+        if is_exact:
+            self._worker.restart()
+        elif self._worker.is_in_use:
+            self._worker.renew()
 
     def _prepare(self, tools: Iterable[ToolUnderTest]) -> None:
-        """Get the worker ready for calls to these tools."""
-        if self._is_rewind_due:
-            self._is_rewind_due = self._is_used = False
-            if not (self._worker.rewind() and self._obeys(Rewind(self._seed))):
-                self._end_worker()
-            # What was done to connect these has been undone too.
-            late, self._connected_late = self._connected_late, []
-            self._connected.difference_update(late)
-            tools = [*late, *tools]
-        for tool in tools:
-            if tool not in self._connected:
-                self._connect(tool)
-                if self._is_used:
-                    self._connected_late.append(tool)
-                else:
-                    self._has_checkpoint = False
-        if self._may_rewind and self._wants_checkpoint and not (self._is_used or self._has_checkpoint):
-            self._may_rewind = self._has_checkpoint = self._obeys(Mark()) and self._worker.mark()
-        self._is_used = True
-
-    def _obeys(self, order: Mark | Rewind) -> bool:
-        return bool(self._worker.run([order], _SECONDS_TO_SET_UP)[0].value)
+        self._worker.prepare(tools, self._connect, self._seed)
 
     def forget_lines(self) -> None:
         """Have the next worker report each line that it runs, as if none had run before."""
         self._seen = set()
-        self._are_lines_news = self._may_rewind = self._has_checkpoint = False
+        self._are_lines_news = self._worker.may_rewind = self._worker.has_checkpoint = False
 
     def _forget(self) -> None:
         """The worker has died."""
-        self._end_worker()
+        self._worker.restart()
+        self._earlier.clear()
         self.worker_number += self._step
 
     def variants(self, trace: Trace) -> list[Variant]:
@@ -291,7 +288,7 @@ class Executor:
         return list(map(Trace, calls, endings, details)), points
 
     def changed_files(self) -> list[str]:
-        return self._worker.changed_files() if self._connected and not self._is_rewind_due else []
+        return self._worker.changed_files() if self._worker.is_in_use else []
 
     def look(self, tool: ToolUnderTest, paths: tuple[str, ...], timeout: float) -> State:
         """Return what these files and the tool's variables hold now."""
@@ -337,6 +334,7 @@ class Executor:
             extras = orders[-1][3] or Extras((), (), len(before))
             orders[-1] = (*orders[-1][:3], extras._replace(is_study=True))
         knowledge.shared_with = None
+        self._context.studied_tools.append(call.tool)
         answers = self._student.run(orders, _SECONDS_TO_STUDY)
         report = _report_in(answers[-1]) if len(answers) == len(orders) else None
         if is_plain and report and report.lesson.has_kept_nothing:
@@ -347,10 +345,8 @@ class Executor:
 
     def _start_over(self, timeout: float) -> None:
         """Fork a worker that has what was learnt, and bring it to the state that the last one had."""
-        kept = list(self._earlier)
-        earlier = [call._replace(links=()) for call in kept]
-        self._end_worker()
-        self._earlier.extend(kept)
+        earlier = [call._replace(links=()) for call in self._earlier]
+        self._worker.restart()
         if earlier:
             self._prepare(call.tool for call in earlier)
         self._worker.run(self._orders(earlier, Detail.LEAST), timeout)
@@ -379,14 +375,16 @@ class Executor:
     def _connect(self, tool: ToolUnderTest) -> None:
         number = self._numbers[tool]
         timeout = max(_SECONDS_TO_SET_UP, self.tools[number].timeout)
+        if self._spare and not self._worker.is_running:
+            self._circumstances_of_fork = self._circumstances()
         [answer] = self._worker.run([(number, None, 0, None)], timeout)
         stand_ins, report = self._stand_ins, _report_in(answer)
         study = partial(self._study, [], Call(tool, {}), connects=True)
         if stand_ins and report and stand_ins.wants_study(report) and stand_ins.study((), report, study):
-            others = [each for each in self._numbers if each in self._connected]
+            others = [each for each in self._numbers if each in self._worker.connected]
             self._start_over(timeout)
             for each in (*others, tool):
-                if each not in self._connected:
+                if each not in self._worker.connected:
                     self._connect(each)
             return
         if answer.death:
@@ -394,9 +392,9 @@ class Executor:
             if answer.blocked:
                 raise Unreachable(tool, "the guard stopped its set-up", answer.blocked)
             raise SetupError(f"set-up {answer.death.reason}")
-        self._connected.add(None)  # The worker is in use, even if this tool is not.
+        self._worker.connected.add(None)  # The worker is in use, even if this tool is not.
         _raise_setup_failure(tool, answer)
-        self._connected.add(tool)
+        self._worker.connected.add(tool)
 
     def _trace(self, call: Call, answer: Answer, detail: Detail) -> Trace:
         _raise_setup_failure(call.tool, answer)

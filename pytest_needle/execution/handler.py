@@ -8,14 +8,15 @@ import random
 import sys
 import traceback
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from enum import IntEnum
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from time import process_time
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from pytest_needle.execution.checkpoints import Checkpoint, Mark, Rewind
+from needle.inspection import validator
+from pytest_needle.execution.checkpoints import Checkpoint, Mark, Rewind, TakeOn
 from pytest_needle.execution.context import PreparedTool
 from pytest_needle.execution.coverage import Watcher
 from pytest_needle.execution.endings import Connection
@@ -32,11 +33,11 @@ from pytest_needle.model import secrets
 from pytest_needle.model.call import Link, followed
 from pytest_needle.model.data import pack, unpack
 from pytest_needle.model.effects import Effect, FileAccess, Sql, Stack
-from pytest_needle.model.options import Around
+from pytest_needle.model.options import Around, ToolOptions
 from pytest_needle.model.questions import Dialogue
 from pytest_needle.model.runtime import Runtime
 from pytest_needle.model.state import State
-from pytest_needle.model.tool import Arguments, CannotCall, Reply
+from pytest_needle.model.tool import Arguments, CannotCall, Reply, ToolUnderTest
 from pytest_needle.model.trace import NO_DETAILS, SUCCESS, Details, Ending, Place
 from pytest_needle.model.values import SeenValue, in_result
 from pytest_needle.source.ownership import UserCode
@@ -134,6 +135,7 @@ class Handler:
         effects: Effects,
         *,
         around: AroundWhat,
+        others: Mapping[ToolUnderTest, ToolOptions],
         stand_ins: StandIns | None = None,
         stillness: Stillness | None = None,
     ) -> None:
@@ -144,6 +146,7 @@ class Handler:
         effects.watch_waits()
         self._leaks = Leaks()
         self._tools = tools
+        self._others = others
         self._code = code
         self._runtime = runtime
         self._effects = effects
@@ -161,6 +164,7 @@ class Handler:
             AtOnce: self._at_once,
             Mark: self._mark,
             Rewind: self._rewind,
+            TakeOn: self._take_on,
         }
         self._watcher = Watcher(code, seen)
         if stand_ins:
@@ -216,12 +220,29 @@ class Handler:
         self._checkpoint = Checkpoint(tools, self._runtime, self._code)
         return self._checkpoint.is_complete
 
-    def _rewind(self, order: Rewind) -> bool:
+    def _rewind(self, order: Rewind | TakeOn) -> bool:
         if not self._checkpoint.restore():
             return False
         _seed(order.seed)
         self._has_changed_rows, self._leaks = False, Leaks()
         return True
+
+    def _take_on(self, order: TakeOn) -> bool:
+        tool = self._others_by_id[order.tool]
+        if not (self._rewind(order) and self._checkpoint.covers({tool: self._reach(tool)})):
+            return False
+
+        def accepts(arguments: Arguments) -> bool:
+            return validator(tool.accepted_schema).is_valid(arguments)
+
+        self._tools = [PreparedTool(tool, self._others[tool], accepts, takes_shortcut=order.takes_shortcut)]
+        self._connections.clear()
+        self._watcher.start_over(set())
+        return True
+
+    @cached_property
+    def _others_by_id(self) -> dict[str, ToolUnderTest]:
+        return {tool.id: tool for tool in self._others}
 
     def _at_once(self, order: AtOnce) -> Outcome:
         if self._stand_ins:

@@ -35,6 +35,7 @@ class Effects(list[Effect]):
         self._code = code
         functions = [each for tool in tools for each in (tool.function, unwrap(tool.function))]
         self._modules = code.modules() if any(map(inspect.iscoroutinefunction, functions)) else None
+        self.watches_waits = self._modules is not None
         self.are_placed = False
         """Whether file accesses and SQL get their stacks, which is too slow for every call."""
 

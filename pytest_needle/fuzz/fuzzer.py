@@ -50,8 +50,8 @@ _MOST_NEIGHBOURS = 12
 _QUIET_SHARE_OF_SEQUENCES = 0.25
 
 
-class _ShortcutMisleads(Exception):
-    """The search has to start again, along the framework's whole path."""
+class _StartAgain(Exception):
+    """A shortcut or an inherited worker has misled the search. Next time it will have neither."""
 
 
 class Fuzzer:
@@ -68,10 +68,11 @@ class Fuzzer:
         self._options = options
         self._groups = {tool: group for group in groups for tool in group}
         self._why_not_to_call = why_not_to_call
-        self._context = context
+        self._context = replace(context, options=options)
         self._cache = SchemaCache(context.seed, context.policy.project)
         self._found_alone: dict[ToolUnderTest, set[object]] = {}
         self._specimens: defaultdict[ToolSearch, Specimens] = defaultdict(Specimens)
+        self.spare = context.spare
         self.native_tools = context.native_tools
         self.was_interrupted = self.was_cut_short = False
         self._turn = Turn()
@@ -96,7 +97,7 @@ class Fuzzer:
                 tools |= self._companions(tool)
             replays, cases = self._replayed(stored, tools)
             cases += self._search_alone(search, tools, _keys(cases))
-        except _ShortcutMisleads:
+        except _StartAgain:
             return self.fuzz(tool, stored, options)
         except Unreachable as error:
             return Result(tool, [unreachable(tool, str(error), error.attempts)])
@@ -126,7 +127,7 @@ class Fuzzer:
             subjects = self._subjects(tools)
             try:
                 self._check_shortcuts(tools.values(), executor)
-            except _ShortcutMisleads:
+            except _StartAgain:
                 self._context.whole_path_tools.update(tools)  # What misled one tool may be another's doing.
                 return self.fuzz_together(group, is_fuzzed_alone, stored)
             shown = {
@@ -194,7 +195,7 @@ class Fuzzer:
         tool, tally, alone = own.tool, own.tally, {own.tool: own}
         budget = Budget(own.options, own.prepared.timeout, end=self._turn.end_of_search)
         cases: list[Case] = []
-        with self._executor(alone, is_alone=True) as executor:
+        with Executor([own.prepared], self._context, around="each call", shares_worker=True) as executor:
             search = Search(
                 alone, self._collecting(SingleCalls(own, executor.variants), alone), executor, budget, tool
             )
@@ -220,6 +221,8 @@ class Fuzzer:
             if not needs_other_tools:
                 cases += self._experiments(own, self._subjects(alone), executor)
             found_alone = self._confirmed(own, alone, known | _keys(cases), executor)
+            if executor.has_inherited and any(case.is_flaky for case in (*cases, *found_alone)):
+                raise _StartAgain  # Another tool may have left something behind in a library.
         if needs_other_tools:
             with self._executor(tools, finds_lines=False) as executor:
                 cases += self._experiments(own, self._subjects(tools), executor, needs_other_tools=True)
@@ -227,13 +230,13 @@ class Fuzzer:
         return [*(case for case in cases if case.fault.key not in known), *found_alone]
 
     def _check_shortcuts(self, searches: Iterable[ToolSearch], executor: Executor) -> None:
-        """Raises _ShortcutMisleads, once the tool is marked to do without its shortcut."""
+        """Raises _StartAgain, once the tool is marked to do without its shortcut."""
         for search in searches:
             if self.was_interrupted or not search.prepared.takes_shortcut:
                 continue
             if not agrees(self._specimens[search].take_new(), executor, search.prepared.timeout):
                 self._context.whole_path_tools.add(search.tool)
-                raise _ShortcutMisleads
+                raise _StartAgain
 
     def _collecting(self, proposer: Proposer, tools: Tools) -> Proposer:
         return Collecting(proposer, {tool: self._specimens[search] for tool, search in tools.items()})

@@ -13,11 +13,18 @@ from typing import Any
 import pytest
 
 from pytest_needle.pytest_layer import anchor
-from pytest_needle.pytest_layer.items import PROBLEM, VERDICT, ToolsModule
+from pytest_needle.pytest_layer.items import PROBLEM, VERDICT, ToolsModule, is_fuzz_item
 from pytest_needle.pytest_layer.scrubbing import scrub
 from pytest_needle.run import Run
 from pytest_needle.settings.reading import Settings
 from pytest_needle.settings.setup_hook import Setup
+
+_HOOKS_ROUND_ITEMS = (
+    "pytest_runtest_protocol",
+    "pytest_runtest_setup",
+    "pytest_runtest_call",
+    "pytest_pyfunc_call",
+)
 
 
 class Collection:
@@ -99,6 +106,32 @@ class Collection:
         elif self._module and self._module.has_tools and session.testsfailed == self._module.failures:
             # A module that cannot be imported fails the run, but is no reason to leave the others unchecked.
             self._config.option.continue_on_collection_errors = True
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> Generator[None, object, object]:
+        if fixturedef.argname != "needle_subject":
+            self._end_spare_worker()  # It would lack the fixture's mocks.
+        return (yield)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_teardown(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
+        if not (is_fuzz_item(item) and is_fuzz_item(nextitem)) or self._has_hooks_round_items:
+            self._end_spare_worker()
+
+    def pytest_sessionfinish(self) -> None:
+        self._end_spare_worker()
+
+    def _end_spare_worker(self) -> None:
+        if "run" in vars(self):
+            self.run.end_spare_worker()
+
+    @cached_property
+    def _has_hooks_round_items(self) -> bool:
+        """A conftest.py may set mocks up by a hook as well as by a fixture."""
+        hooks = (getattr(self._config.hook, name) for name in _HOOKS_ROUND_ITEMS)
+        return any(
+            each.plugin_name.endswith("conftest.py") for hook in hooks for each in hook.get_hookimpls()
+        )
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:

@@ -9,7 +9,7 @@ from functools import cache
 from itertools import takewhile
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeGuard
 
 import pytest
 
@@ -68,6 +68,11 @@ class FailedScan(pytest.Collector):
         return self.path, None, self.name
 
 
+def is_fuzz_item(item: pytest.Item | None) -> TypeGuard[pytest.Function]:
+    is_ours = isinstance(item, pytest.Function) and isinstance(item.parent, ToolsModule)
+    return is_ours and getattr(item, "originalname", None) in _FUZZ_ITEMS
+
+
 def _collect_error(collector: pytest.Collector, problem: str) -> Exception:
     collector.stash[PROBLEM] = printable(problem)
     return collector.CollectError(error_text(problem))
@@ -81,8 +86,7 @@ def _items(run: Run, session: pytest.Session) -> Iterator[tuple[str, str, list[t
 
     @cache
     def fuzzed() -> list[Subject]:
-        items: Iterable[Any] = (item for item in session.items if isinstance(item.parent, ToolsModule))
-        return [each.callspec.params["needle_subject"] for each in items if each.originalname in _FUZZ_ITEMS]
+        return [item.callspec.params["needle_subject"] for item in session.items if is_fuzz_item(item)]
 
     @cache
     def schedule() -> Schedule:

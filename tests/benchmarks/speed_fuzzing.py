@@ -80,7 +80,9 @@ def run_plugin(folder, *options):
 
 
 def calls_in(report):
-    return sum(tool["calls"]["total"] for tool in report["tools"])
+    return sum(
+        tool.get(key, {}).get("total", 0) for tool in report["tools"] for key in ("calls", "sequence_calls")
+    )
 
 
 def run_peer(folder, examples):

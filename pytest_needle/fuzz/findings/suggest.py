@@ -131,7 +131,7 @@ def _is_gone(case: Case, search: ToolSearch, trial: ToolSearch, path: DataPath, 
         suspects = trial.tally.suspects.values()
         return any(is_same(case.fault, each.fault) and not each.is_absurd for each in suspects)
 
-    with Executor([trial.prepared], context, around="each call") as executor:
+    with Executor([trial.prepared], context, around="each call", shares_worker=True) as executor:
         Search({trial.tool: trial}, SingleCalls(trial), executor, budget, trial.tool).run(recurs)
     lines = trial.hints.lines
     is_run = all(

@@ -30,10 +30,10 @@ class Worker:
     def __init__(
         self, start: Start, policy: Policy, *, real_time: bool = False, effects: list[Effect] | None = None
     ) -> None:
-        self._start = start
+        self.start = start
         self._policy = policy
         self._real_time = real_time
-        self._effects = effects
+        self.effects = effects
         self._exits = ExitStack()
         self._setup: Setup | None = None
         self._process: Process | None = None
@@ -86,13 +86,17 @@ class Worker:
         if self._process:
             self._process.stop()
 
-    def mark(self) -> bool:
-        """Note the state of the files, and return whether `rewind` could bring it back."""
+    @property
+    def is_running(self) -> bool:
+        return bool(self._process and self._process.alive)
+
+    def mark_files(self) -> bool:
+        """Note the state of the files, and return whether `rewind_files` could bring it back."""
         assert self._setup and self._process
         self._descriptors = self._process.descriptors()
         return not self._setup.scratch.is_used
 
-    def rewind(self) -> bool:
+    def rewind_files(self) -> bool:
         """Undo the changes to files, unless a call has left something open. Return whether that was done."""
         assert self._setup and self._process
         if not self._process.alive or self._process.descriptors() != self._descriptors:
@@ -112,7 +116,11 @@ class Worker:
             self._setup.scratch.reset()
         else:
             self._setup = Setup(
-                self._start, self._policy, self._exits, real_time=self._real_time, effects=self._effects
+                lambda: self.start(),
+                self._policy,
+                self._exits,
+                real_time=self._real_time,
+                effects=self.effects,
             )
         last, self._process = self._process, Process(self._setup)
         try:
