@@ -20,7 +20,7 @@ from pytest_needle.execution.context import RunContext
 from pytest_needle.fuzz.exhibits import exhibit_of
 from pytest_needle.fuzz.groups import groups
 from pytest_needle.fuzz.hints.code import CodeHints
-from pytest_needle.fuzz.schedule import Turn
+from pytest_needle.fuzz.schedule import Times, Turn
 from pytest_needle.isolation import Policy, obstacle, why_not_in_process
 from pytest_needle.known import Cache, FailedCalls, Known
 from pytest_needle.model.call import from_json
@@ -50,7 +50,7 @@ class Run:
         """Discover the tools. Raises SettingsError for an override that fits none."""
         self._settings = settings
         self.is_strict = settings.strict
-        self.total_time = settings.total_time
+        self.times = Times(settings.defaults.time, settings.total_time)
         self._root = root
         self._failed = FailedCalls(cache)
         self._known = Known(

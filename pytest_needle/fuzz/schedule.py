@@ -21,6 +21,13 @@ _FIRST_PROGRESS_SECONDS, _PROGRESS_SECONDS = 3.0, 5.0
 _SHARE_BETWEEN_LINES = 0.1
 
 
+class Times(NamedTuple):
+    """The seconds that the user has set."""
+
+    each: float | None
+    total: float | None
+
+
 class Turn(NamedTuple):
     """What one item has of the run."""
 
@@ -44,7 +51,7 @@ class Turn(NamedTuple):
 
 class Schedule:
     def __init__(
-        self, subjects: Sequence[Subject], total: float | None, processes: int, write: Callable[[str], None]
+        self, subjects: Sequence[Subject], times: Times, processes: int, write: Callable[[str], None]
     ) -> None:
         """`subjects` are those of the run's fuzz items, in order. Several processes may divide them."""
         self._numbers = {id(subject): number for number, subject in enumerate(subjects)}
@@ -52,8 +59,8 @@ class Schedule:
         self._processes = processes
         self._write = write
         self._started = monotonic()
-        self._end = self._started + (total or math.inf)
-        self._due = self._started + _FIRST_PROGRESS_SECONDS
+        self._end = self._started + (times.total or math.inf)
+        self._due = self._started + min(_FIRST_PROGRESS_SECONDS, (times.each or math.inf) / 2)
 
     def turn(self, subject: Subject) -> Turn:
         """What earlier items have not used goes to the later ones."""

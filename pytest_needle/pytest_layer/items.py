@@ -91,7 +91,7 @@ def _items(run: Run, session: pytest.Session) -> Iterator[tuple[str, str, list[t
     @cache
     def schedule() -> Schedule:
         processes = getattr(session.config, "workerinput", {}).get("workercount", 1)
-        return Schedule(fuzzed(), run.total_time, processes, _progress(session.config))
+        return Schedule(fuzzed(), run.times, processes, _progress(session.config))
 
     def fuzz(tool: ToolUnderTest) -> Verdict:
         return run.fuzz(tool, schedule().turn(tool))

@@ -173,15 +173,19 @@ async def wait(steps: int) -> int:
 '''
 
 
-@pytest.fixture(params=FLAVOURS.values(), ids=FLAVOURS)
-def flavour(request):
+def installed(flavour):
     try:
-        version = metadata.version(request.param.distribution)
+        version = metadata.version(flavour.distribution)
     except metadata.PackageNotFoundError:
         version = "none"
-    if version[0] not in request.param.majors:
-        pytest.skip(f"{request.param.distribution} is {version}")
-    return request.param
+    if version[0] not in flavour.majors:
+        pytest.skip(f"{flavour.distribution} is {version}")
+    return flavour
+
+
+@pytest.fixture(params=FLAVOURS.values(), ids=FLAVOURS)
+def flavour(request):
+    return installed(request.param)
 
 
 @pytest.fixture
