@@ -28,8 +28,10 @@ from types import (
     BuiltinFunctionType,
     CellType,
     FunctionType,
+    GetSetDescriptorType,
     MappingProxyType,
     MemberDescriptorType,
+    MethodDescriptorType,
     MethodType,
     MethodWrapperType,
     ModuleType,
@@ -48,7 +50,10 @@ Members: TypeAlias = list[Any]
 
 _MOST_OBJECTS = 10_000
 _IS_HEAP_TYPE, _IS_IMMUTABLE_TYPE = 1 << 9, 1 << 8
-_CONSTANT = frozenset({str, bytes, int, float, bool, complex, range, slice, object, type(None), type(...)})
+_CONSTANT = frozenset(
+    {str, bytes, int, float, bool, complex, range, slice, object, type(None), type(...)}
+    | {MemberDescriptorType, GetSetDescriptorType, MethodDescriptorType}
+)
 # Nothing that a call does to one of their objects bears on a later call.
 _STATELESS_PACKAGES = FRAMEWORKS | {
     *("needle", "pytest_needle", "re", "_sre", "typing", "typing_extensions", "types", "dataclasses", "abc"),
@@ -150,6 +155,7 @@ _CONTENTS: dict[type, Callable[[Any], Iterable[object]]] = {
     classmethod: lambda each: (each.__func__,),
     property: lambda each: (each.fget,),
 }
+_FIELD_OF_A_NAMED_TUPLE = type(vars(Rewind)["seed"])
 _HAVE_ONLY_ATTRIBUTES = ("SimpleNamespace", "defaultdict")
 
 
@@ -251,7 +257,7 @@ class Checkpoint:
             return self._parts_of(value)
         if issubclass(kind, type):
             return self._keep(_CLASS, value) if self._code.owns_class(value) and not _is_enum(value) else []
-        if issubclass(kind, ModuleType | Enum | asyncio.AbstractEventLoop):
+        if issubclass(kind, (ModuleType, Enum, asyncio.AbstractEventLoop, _FIELD_OF_A_NAMED_TUPLE)):
             return []
         if (held := self._save_native(value)) is not None:
             return held
