@@ -67,7 +67,9 @@ class FileHints:
         folders = list(dict.fromkeys(file.parent for file in files))
         paths = [*folders, *files] if takes_folder and "file" not in words else files
         # A tool may add a folder or a suffix of its own.
-        short = [part for path in paths[:_MOST_LIKELY] for part in (path.name, path.stem) if part]
+        short = [part for path in paths[:_MOST_LIKELY] for part in (*_tails(path), path.stem) if part]
+        if self._tool.is_remote:  # No source tells whether it takes a file or a folder.
+            short.append(".")
         is_absolute = "absolute" in f"{description} {self._description}".lower()
         if is_absolute or not calls.isdisjoint(("isabs", "is_absolute")):
             paths = [each for path in paths for each in (path, PurePosixPath(self._files.root, path))]
@@ -143,6 +145,11 @@ class ProjectFiles:
                 elif entry.is_dir(follow_symlinks=False) and len(folder.parts) < _DEEPEST:
                     pending.append(folder / entry.name)
         return files
+
+
+def _tails(path: PurePosixPath) -> list[str]:
+    """Spell a path from each folder on its way, the innermost first."""
+    return ["/".join(path.parts[-length:]) for length in range(1, len(path.parts))]
 
 
 def _suffixes(constants: Iterable[object]) -> list[str]:

@@ -67,6 +67,9 @@ def in_own_folder(title: str):
     return (Path("notes") / title).with_suffix(".rst").read_text()
 
 
+def in_own_root(png_path: str): ...
+
+
 def absolute(path: str):
     """Read a PDF, given its absolute path."""
 
@@ -76,6 +79,7 @@ def no_path(greeting: str): ...
 
 def test_a_tool_may_add_a_folder_and_a_suffix_or_want_an_absolute_path(likeliest, tmp_path):
     assert {"plan", "plan.rst"} <= set(likeliest(in_own_folder))
+    assert "data/cat.png" in likeliest(in_own_root)
     assert str(tmp_path / "docs/manual.pdf") in likeliest(absolute)
 
 
