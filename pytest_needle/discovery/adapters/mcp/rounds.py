@@ -87,9 +87,11 @@ async def _outcome(client: Client, task: Message) -> Message:
 
 async def _legacy_task(client: Client, params: Message) -> Message:
     created = await client.request("tools/call", {**params, "task": {"ttl": _TASK_LIFE_MS}})
-    if "task" not in created:  # The call was refused, or the server ran it at once.
+    # fastmcp 2 follows a draft of the revision, which had the task in `_meta`.
+    started = created.get("task") or as_object(created.get("_meta")).get("modelcontextprotocol.io/task")
+    about = {"taskId": as_object(started).get("taskId")}
+    if about["taskId"] is None:  # The call was refused, or the server ran it at once.
         return created
-    about = {"taskId": as_object(created["task"]).get("taskId")}
     # The request for the result is what carries the server's questions, but not every server lets it wait.
     task = await _next_turn(client, about, {})
     result = await client.request("tasks/result", about)
