@@ -47,7 +47,8 @@ _HELP_FROM, _HELP_UNTIL = 0.3, 0.6
 _HELP_FOR_FEW_INPUTS = 150
 _SEQUENCE_CALLS_OF_A_WRAPPER = 20
 _MOST_NEIGHBOURS = 12
-_QUIET_SHARE_OF_SEQUENCES = 0.25
+# What state does to a call shows in no line of it, so even the simplest sequences go on for long.
+_QUIET_SHARE_OF_SEQUENCES, _LEAST_QUIET_OF_SEQUENCES = 0.25, 2500
 
 
 class _StartAgain(Exception):
@@ -339,8 +340,8 @@ class Fuzzer:
 
 
 def _has_tried_group(search: Search) -> bool:
-    enough = sum(each.enough_quiet_calls for each in search.tools.values())
-    return search.quiet >= _QUIET_SHARE_OF_SEQUENCES * enough or has_tried_wrappers(
+    enough = _QUIET_SHARE_OF_SEQUENCES * sum(each.enough_quiet_calls for each in search.tools.values())
+    return search.quiet >= max(enough, _LEAST_QUIET_OF_SEQUENCES) or has_tried_wrappers(
         search.tools, search.budget
     )
 
