@@ -47,7 +47,8 @@ class Reply(NamedTuple):
 Caller: TypeAlias = Callable[[Arguments], Reply]
 
 
-class TwoWays(NamedTuple):
+@dataclass(frozen=True)
+class TwoWays:
     """A caller that also has a far quicker way, which should come to the same."""
 
     whole_path: Caller

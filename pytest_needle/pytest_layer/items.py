@@ -9,7 +9,7 @@ from functools import cache
 from itertools import takewhile
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeGuard
+from typing import Any
 
 import pytest
 
@@ -68,8 +68,8 @@ class FailedScan(pytest.Collector):
         return self.path, None, self.name
 
 
-def is_fuzz_item(item: pytest.Item | None) -> TypeGuard[pytest.Function]:
-    is_ours = isinstance(item, pytest.Function) and isinstance(item.parent, ToolsModule)
+def is_fuzz_item(item: pytest.Item | None) -> bool:
+    is_ours = item is not None and isinstance(item.parent, ToolsModule)
     return is_ours and getattr(item, "originalname", None) in _FUZZ_ITEMS
 
 
@@ -86,7 +86,8 @@ def _items(run: Run, session: pytest.Session) -> Iterator[tuple[str, str, list[t
 
     @cache
     def fuzzed() -> list[Subject]:
-        return [item.callspec.params["needle_subject"] for item in session.items if is_fuzz_item(item)]
+        items: Iterable[Any] = filter(is_fuzz_item, session.items)
+        return [item.callspec.params["needle_subject"] for item in items]
 
     @cache
     def schedule() -> Schedule:

@@ -12,6 +12,8 @@ FRAMEWORKS = {
     "the MCP SDK": "from mcp.server.mcpserver import MCPServer\n" + SERVER.format("MCPServer"),
     "fastmcp": "from fastmcp import FastMCP\n" + SERVER.format("FastMCP"),
     "LangChain": "from langchain_core.tools import tool",
+    "the OpenAI Agents SDK": "from agents import function_tool\ntool = function_tool(strict_mode=False)",
+    "Pydantic AI": "from pydantic_ai import Agent\nagent = Agent()\ntool = agent.tool_plain",
 }
 
 

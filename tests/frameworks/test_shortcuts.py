@@ -9,7 +9,7 @@ from pytest_needle import arguments
 
 from .test_every_framework import FLAVOURS, installed
 
-WITH_SHORTCUTS = ("mcp 1", "mcp 2", "fastmcp", "langchain")
+WITH_SHORTCUTS = ("mcp 1", "mcp 2", "fastmcp", "langchain", "openai-agents", "pydantic-ai")
 
 TOOLS = '''
 import datetime, json
@@ -72,7 +72,7 @@ def told(reply):
 def test_both_ways_give_the_same_reply(project, header, name):
     tool = project.module(header + TOOLS)[name]
     ways = project.connect(tool)
-    if ways.shortcut is None:
+    if tool.framework == "fastmcp" and tool.framework_version < "3" and ways.shortcut is None:
         pytest.skip("this version of fastmcp has no shortcut")
 
     @settings(max_examples=150)

@@ -15,8 +15,9 @@ from pytest_needle.discovery.adapters.injection import CALL_ID, PROMPT, Supplies
 from pytest_needle.discovery.adapters.outputs import OutputSchema, fault_in_media
 from pytest_needle.discovery.adapters.protocol import Adapter, Found, definition, is_a
 from pytest_needle.discovery.adapters.replies import failure, from_value, original
+from pytest_needle.discovery.adapters.shortcuts import names_if_plain, shortcut, with_argument
 from pytest_needle.model.runtime import Runtime
-from pytest_needle.model.tool import Arguments, Caller, Reply, ToolUnderTest
+from pytest_needle.model.tool import Arguments, Caller, Reply, ToolUnderTest, TwoWays
 from pytest_needle.source.callables import unwrap
 
 OPENAI_AGENTS = Framework("openai-agents", "openai-agents", (0, 4), 0)
@@ -57,6 +58,7 @@ def _found(source: Any, agent: Any) -> Found:
         agent_id=id(agent) if agent else None,
         connect=functools.partial(_connect, source, agent),
         refusals=(importlib.import_module("agents").ModelBehaviorError,),
+        may_have_shortcut=True,
         function=unwrap(function),
         owner=getattr(function, "__self__", None),
     )
@@ -131,21 +133,34 @@ def _connect(tool: Any, agent: Any, runtime: Runtime) -> Caller:
     has_type = getattr(tool, "_output_type_adapter", None) is not None
     output_schema = OutputSchema(None if has_type else getattr(tool, "output_json_schema", None))
 
-    def call(arguments: Arguments) -> Reply:
-        text = json.dumps(arguments)
-        try:
-            value = runtime.run(invoke(context_for(text), text))
-        except (Exception, SystemExit) as error:
-            rejections = ["agents.ModelBehaviorError"]
-            return supplies.checked(
-                failure(original(error, function), function, hidden=is_hidden, rejections=rejections)
-            )
+    def fail(error: BaseException) -> Reply:
+        rejections = ["agents.ModelBehaviorError"]
+        return supplies.checked(
+            failure(original(error, function), function, hidden=is_hidden, rejections=rejections)
+        )
+
+    def read(value: Any) -> Reply:
         reply = supplies.checked(from_value(value, function))
         if fault := fault_in_media(reply.value if isinstance(reply.value, list) else [reply.value]):
             return Reply(bad_result=fault)
         return output_schema.checked(reply)
 
-    return call
+    def call(arguments: Arguments) -> Reply:
+        text = json.dumps(arguments)
+        try:
+            value = runtime.run(invoke(context_for(text), text))
+        except (Exception, SystemExit) as error:
+            return fail(error)
+        return read(value)
+
+    enclosed = _enclosed(invoke)
+    schema, own = enclosed.get("schema"), enclosed.get("the_func")
+    if has_type or not (schema and own) or (names := names_if_plain(own)) is None:
+        return call
+    validate = schema.params_pydantic_model.__pydantic_validator__.validate_python
+    context_name = names[0] if schema.takes_context else None
+    convert = with_argument(lambda arguments: vars(validate(arguments)), context_name, context_for("{}"))
+    return TwoWays(call, shortcut(own, runtime, convert, read, fail))
 
 
 ADAPTER = Adapter(packages=("agents",), read=read, makers=r"function_tool|tool|FunctionTool|\w*Agent")

@@ -24,8 +24,9 @@ from pytest_needle.discovery.adapters.protocol import (
     is_a,
 )
 from pytest_needle.discovery.adapters.replies import failure, frames_of, from_value
+from pytest_needle.discovery.adapters.shortcuts import names_if_plain, shortcut, with_argument
 from pytest_needle.model.runtime import Runtime
-from pytest_needle.model.tool import Arguments, Caller, CannotCall, Reply, ToolUnderTest
+from pytest_needle.model.tool import Arguments, Caller, CannotCall, Reply, ToolUnderTest, TwoWays
 from pytest_needle.source.callables import unwrap
 
 _LATE_IMPORTS = (EVENT_LOOP, "pydantic_ai.models.test", "genai_prices.data")
@@ -122,6 +123,7 @@ def _found(source: Any, described: dict[str, Any], toolset: Any, owner: Any, *ra
         connect=functools.partial(_connect, source, described["name"], toolset, owner, refusals),
         refusals=refusals,
         runs_alone=bool(getattr(source, "sequential", False)),
+        may_have_shortcut=True,
         function=unwrap(source.function),
         owner=owner,
     )
@@ -215,23 +217,42 @@ def _connect(source: Any, name: str, toolset: Any, owner: Any, refusals: Any, ru
     check = getattr(tool, "args_validator_func", None)
     function, validation_context = unwrap(source.function), getattr(context, "validation_context", None)
 
+    def convert(arguments: Arguments) -> Arguments:
+        valid: Arguments = tool.args_validator.validate_json(
+            json.dumps(arguments), context=validation_context
+        )
+        return valid
+
     async def invoke(arguments: Arguments) -> object:
-        valid = tool.args_validator.validate_json(json.dumps(arguments), context=validation_context)
+        valid = convert(arguments)
         if check and inspect.isawaitable(checking := check(context, **valid)):
             await checking
         return await toolset.call_tool(name, valid, context, tool)
+
+    def fail(error: BaseException) -> Reply:
+        reply = supplies.checked(failure(error, function, hidden=not isinstance(error, refusals)))
+        if _needs_a_run(error):
+            raise CannotCall(f"needs a real run of its agent: {error}") from error
+        return reply
+
+    def read(value: Any) -> Reply:
+        return supplies.checked(_reply(name, value, source.function))
 
     def call(arguments: Arguments) -> Reply:
         try:
             value = runtime.run(invoke(arguments))
         except (Exception, SystemExit) as error:
-            reply = supplies.checked(failure(error, function, hidden=not isinstance(error, refusals)))
-            if _needs_a_run(error):
-                raise CannotCall(f"needs a real run of its agent: {error}") from error
-            return reply
-        return supplies.checked(_reply(name, value, source.function))
+            return fail(error)
+        return read(value)
 
-    return call
+    is_plain = is_a(source, "pydantic_ai.Tool") and is_a(toolset, "pydantic_ai.FunctionToolset")
+    has_limit = getattr(source, "timeout", None) or getattr(toolset, "timeout", None)
+    if check or has_limit or not (is_plain and comes_from(toolset.call_tool, "pydantic_ai")):
+        return call
+    if (names := names_if_plain(source.function)) is None:
+        return call
+    with_context = with_argument(convert, names[0] if source.takes_ctx else None, context)
+    return TwoWays(call, shortcut(source.function, runtime, with_context, read, fail))
 
 
 def _reply(name: str, value: Any, function: object) -> Reply:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 from pytest_needle.model.runtime import Runtime
-from pytest_needle.model.tool import Arguments, Caller, Reply
+from pytest_needle.model.tool import Arguments, Caller, CannotCall, Reply
 
 Converter = Callable[[Arguments], dict[str, Any]]
 
@@ -41,10 +41,28 @@ def shortcut(
     def call(arguments: Arguments) -> Reply:
         try:
             return read(run(**convert(arguments)))
+        except CannotCall:
+            raise
         except (Exception, SystemExit) as error:
             return fail(error)
 
     return call
+
+
+def with_argument(convert: Converter, name: str | None, value: object) -> Converter:
+    """Add what the framework supplies, if the function has a parameter for it."""
+    if name is None:
+        return convert
+    supplied = {name: value}
+    return lambda arguments: convert(arguments) | supplied
+
+
+def names_if_plain(function: Any) -> list[str] | None:
+    """Return a function's parameters, if each can be given by its name."""
+    parameters = inspect.signature(function).parameters.values()
+    if all(each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY) for each in parameters):
+        return [each.name for each in parameters]
+    return None
 
 
 def _stepper(runtime: Runtime) -> Callable[[Coroutine[Any, Any, Any]], Any]:

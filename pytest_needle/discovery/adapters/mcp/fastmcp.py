@@ -13,8 +13,9 @@ from typing import Any
 from pytest_needle.discovery.adapters.frameworks import EVENT_LOOP, Framework, patched
 from pytest_needle.discovery.adapters.mcp.in_process import Session
 from pytest_needle.discovery.adapters.mcp.server import Server
-from pytest_needle.discovery.adapters.mcp.shortcuts import Parts, with_context
+from pytest_needle.discovery.adapters.mcp.shortcuts import Context, Parts
 from pytest_needle.discovery.adapters.protocol import Adapter, is_a
+from pytest_needle.discovery.adapters.shortcuts import with_argument
 from pytest_needle.source.callables import attributes
 
 _LATE_IMPORTS = (
@@ -112,8 +113,10 @@ class FastMCP(Server):
         masks_errors, refusals = self.server._mask_error_details, self.refusals()
         return Parts(
             tool.fn,
-            with_context(
-                types.get_cached_typeadapter(given).validator.validate_python, context, lifespan_context
+            with_argument(
+                types.get_cached_typeadapter(given).validator.validate_python,
+                context,
+                Context(lifespan_context),
             ),
             lambda value: tool.convert_result(value).to_mcp_result(),
             lambda error: masks_errors and not isinstance(error, refusals),

@@ -10,9 +10,9 @@ from typing import Any
 from pytest_needle.discovery.adapters.frameworks import patched
 from pytest_needle.discovery.adapters.mcp.in_process import Session
 from pytest_needle.discovery.adapters.mcp.server import Server
-from pytest_needle.discovery.adapters.mcp.shortcuts import Parts, with_context
+from pytest_needle.discovery.adapters.mcp.shortcuts import Context, Parts
 from pytest_needle.discovery.adapters.protocol import Adapter, is_a
-from pytest_needle.discovery.adapters.shortcuts import by_model
+from pytest_needle.discovery.adapters.shortcuts import by_model, with_argument
 from pytest_needle.model.tool import Arguments
 
 
@@ -48,7 +48,9 @@ class HighLevel(Server):
 
         return Parts(
             tool.fn,
-            with_context(by_model(metadata.arg_model, convert), tool.context_kwarg, session.lifespan_context),
+            with_argument(
+                by_model(metadata.arg_model, convert), tool.context_kwarg, Context(session.lifespan_context)
+            ),
             metadata.convert_result,
             lambda error: masks_errors and not isinstance(error, refusals),
         )

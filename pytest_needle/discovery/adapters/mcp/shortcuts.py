@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections import Counter
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -40,13 +41,6 @@ class Context:
     debug = info = warning = error = report_progress = log
 
 
-def with_context(convert: Converter, name: str | None, lifespan_context: object) -> Converter:
-    if name is None:
-        return convert
-    context = {name: Context(lifespan_context)}
-    return lambda arguments: convert(arguments) | context
-
-
 class Results:
     """Reads what a function returns. Plain data of a form that has always arrived intact is let through."""
 
@@ -80,13 +74,9 @@ class Results:
         return Reply(data) if self._reader.fits(data) else None
 
 
-def _as_message(converted: Any) -> Message:
-    if not isinstance(converted, list | tuple):
-        return _dumped(converted)
-    blocks, structured = converted if isinstance(converted, tuple) else (converted, None)
-    return {"content": list(map(_dumped, blocks)), "structuredContent": structured}
-
-
-def _dumped(model: Any) -> Message:
-    data: Message = model.model_dump(mode="json", by_alias=True, exclude_none=True)
-    return data
+def _as_message(result: Any) -> Message:
+    if isinstance(result, list | tuple):
+        blocks, structured = result if isinstance(result, tuple) else (result, None)
+        result = sys.modules["mcp.types"].CallToolResult(content=blocks, structuredContent=structured)
+    message: Message = result.model_dump(mode="json", by_alias=True, exclude_none=True)
+    return message
