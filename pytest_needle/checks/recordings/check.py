@@ -174,6 +174,14 @@ def callable_beside(tool: ToolUnderTest, tools: Sequence[ToolUnderTest]) -> list
 
 def change_in(example: Example, player: Player) -> Change | None:
     """Return the first call that now does something else. The later ones may only follow from it."""
+    change = _first_change(example, player)
+    if change and player.has_shared and not change.ended_worker:  # A library may have kept something.
+        player.start_afresh()
+        return _first_change(example, player)
+    return change
+
+
+def _first_change(example: Example, player: Player) -> Change | None:
     take = player.take(from_json(example.inputs, player.tools) or [])
     if take.foreign:
         return Change(example.inputs, [f"This now reads {take.foreign}, which is not the project's data"])

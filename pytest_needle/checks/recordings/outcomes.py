@@ -40,7 +40,7 @@ _LONGEST_TEXT, _LONGEST_LIST = 3000, 30
 
 def outcome(trace: Trace, wrote: list[dict[str, Any]]) -> Step:
     _, ending, details = trace
-    raised, is_error, foreign, _ = details.verbatim or Verbatim()
+    raised, is_error, foreign, *_ = details.verbatim or Verbatim()
     step: Step = {}
     if sent := [_sent(each) for each in details.effects if isinstance(each, Request | Program)]:
         step["sent"] = sent

@@ -20,6 +20,7 @@ from pytest_needle.checks.recordings.outside import Outside
 from pytest_needle.checks.recordings.reads import reads_of, written
 from pytest_needle.execution.context import PreparedTool, RunContext
 from pytest_needle.execution.executor import Executor
+from pytest_needle.execution.handler import Detail
 from pytest_needle.execution.stand_ins import Knowledge
 from pytest_needle.execution.stillness import Stillness
 from pytest_needle.isolation.guard import readings
@@ -165,6 +166,11 @@ class Player(ExitStack):
             context.knowledge.forget()
         prepared = [PreparedTool(tool, studio.options[tool]) for tool in tools]
         self.timeout = max(each.timeout for each in prepared)
+        self.has_shared = False
+        """Whether the last take was played in the worker of the one before."""
+        self._unspoilt: tuple[int, list[str]] | None = None
+        """The number and the unset variables of the worker, while it is as good as new."""
+        self._may_share = not any(each.options.around for each in prepared)  # That may hold any state.
         self.executor = self.enter_context(
             Executor(prepared, context, around="from first use", finds_lines=False)
         )
@@ -177,21 +183,37 @@ class Player(ExitStack):
         """Whether arguments name something that another machine or process does not have."""
         return self._studio.machine.named(texts) != texts or not self._early_ids.isdisjoint(texts)
 
-    def take(self, calls: Sequence[Call], number: int = 0, *, finds_lines: bool = False) -> Take:
-        """Takes of different numbers differ in what is only chance."""
-        studio, stillness = self._studio, self._studio.stillness
-        self.executor.restart()
-        if finds_lines:
-            self.executor.forget_lines()
-        stillness.pace = _PACES[number]
+    def _play(self, calls: Sequence[Call], number: int) -> list[Trace]:
+        """A fork costs many times what a call does, so a worker in which nothing was left is used again."""
+        stillness = self._studio.stillness
         # A variable that was made up then is made up again, although this machine has it.
-        stillness.unset = [
-            name for call in calls for each in call.replies for name in each.get("made_up", ())
-        ]
+        unset = [name for call in calls for each in call.replies for name in each.get("made_up", ())]
+        self.has_shared = self._unspoilt == (number, unset)
+        self._unspoilt = None
+        stillness.pace, stillness.unset = _PACES[number], unset
         try:
-            traces = self.executor.replay(calls, self.timeout, as_worker=number)
+            if self.has_shared:
+                traces = self.executor.run(calls, self.timeout, Detail.ALL)
+            else:
+                traces = self.executor.replay(calls, self.timeout, as_worker=number)
         finally:
             stillness.pace, stillness.unset = _PACES[0], ()
+        verbatims = [trace.details.verbatim for trace in traces]
+        if self._may_share and all(each and each.left_nothing for each in verbatims):
+            self._unspoilt = number, unset
+        return traces
+
+    def start_afresh(self) -> None:
+        self._unspoilt = None
+
+    def take(self, calls: Sequence[Call], number: int = 0, *, finds_lines: bool = False) -> Take:
+        """Takes of different numbers differ in what is only chance."""
+        studio = self._studio
+        if finds_lines:
+            self.start_afresh()
+            self.executor.restart()
+            self.executor.forget_lines()
+        traces = self._play(calls, number)
         foreign, absent = reads_of(traces, studio.context.policy.project, studio.context.code)
         is_private = bool(foreign) and not Path(foreign or "").is_relative_to(studio.context.policy.project)
         inputs = repr([(call.arguments, call.replies) for call in calls])
@@ -219,38 +241,59 @@ class Player(ExitStack):
             if store.kind == "file" and isinstance(content, bytes)
         ]
 
-    def example(self, take: Take) -> Example | None:
-        """Play again the calls of a take that found its lines, and mask what differs.
+    def examples(self, takes: Sequence[Take]) -> list[Example | None]:
+        """Play the calls of each again, and mask what differs.
 
         None means that they do not even end in the same way each time.
         """
-        studio = self._studio
-        any_order = not studio.unordered_lines.isdisjoint(place[:2] for place in take.places)
-        inputs: list[Step] = [
+        drafts = [_Draft(self, self._studio, take, bool(self._early_ids)) for take in takes]
+        for number in range(1, len(_PACES)):
+            for draft in drafts:
+                draft.compare(number)
+        return [draft.example() for draft in drafts]
+
+
+class _Draft:
+    """An example, as far as the takes so far agree on it."""
+
+    def __init__(self, player: Player, studio: Studio, take: Take, has_early_ids: bool) -> None:
+        self._player, self._studio = player, studio
+        self._inputs: list[Step] = [
             {**mask_data(each), "tool": each["tool"]}
             for each in json.loads(json.dumps(to_json(take.calls, studio.options)))
         ]
-        calls = from_json(inputs, self.tools) or []
-        names = {name for call in calls for name in reach(call.tool, studio.context.code).names}
-        given = repr([(_unlinked(call), call.replies) for call in calls])
-        fills_on_import = bool(self._early_ids) or not names.isdisjoint(studio.filled_on_import)
+        self._calls = from_json(self._inputs, player.tools) or []
+        names = {name for call in self._calls for name in reach(call.tool, studio.context.code).names}
+        self._fills_on_import = has_early_ids or not names.isdisjoint(studio.filled_on_import)
+        player.start_afresh()
+        self._first = first = player.take(self._calls, finds_lines=bool(studio.unordered_lines))
+        self._any_order = not studio.unordered_lines.isdisjoint(place[:2] for place in first.places)
+        self._steady = None if first.obstacle else self._timeless(first)
+        self._is_settled = False
 
-        def timeless(take: Take) -> list[Step]:
-            short = take.shortened(any_order=any_order)
-            return list(
-                masks.without_real_times(short, given, studio.source, fills_on_import=fills_on_import)
-            )
+    def _timeless(self, take: Take) -> list[Step]:
+        given = repr([(_unlinked(call), call.replies) for call in self._calls])
+        short, source = take.shortened(any_order=self._any_order), self._studio.source
+        return list(masks.without_real_times(short, given, source, fills_on_import=self._fills_on_import))
 
-        steady = timeless(first := self.take(calls))
-        for number in range(1, len(_PACES)):
-            other = timeless(self.take(calls, number))
-            if first.obstacle or _skeleton(other) != _skeleton(steady):
-                return None
-            if masks.is_same(steady, other, any_order=any_order):
-                break
-            steady = masks.common(steady, masks.aligned(steady, other, any_order=any_order))
-        steps = [inputs_of(call) | outcome_of(seen) for call, seen in zip(inputs, steady, strict=True)]
-        return Example(steps, any_order, first.absent)
+    def compare(self, number: int) -> None:
+        if self._is_settled or (steady := self._steady) is None:
+            return
+        other = self._timeless(self._player.take(self._calls, number))
+        if _skeleton(other) != _skeleton(steady):
+            self._steady = None
+        elif masks.is_same(steady, other, any_order=self._any_order):
+            self._is_settled = True
+        else:
+            self._steady = masks.common(steady, masks.aligned(steady, other, any_order=self._any_order))
+
+    def example(self) -> Example | None:
+        if self._steady is None:
+            return None
+        steps = [
+            inputs_of(call) | outcome_of(seen) for call, seen in zip(self._inputs, self._steady, strict=True)
+        ]
+        return Example(steps, self._any_order, self._first.absent)
 
 
 def _skeleton(steps: list[Step]) -> list[object]:

@@ -46,8 +46,11 @@ class Candidate(NamedTuple):
 
 def ending_of(trace: Trace) -> object:
     """One failure that is passed on is like another."""
-    kind, cause, _, place, *_ = trace.ending
-    return cause if cause == "passed on" else (kind, place)
+    kind, cause, _, place, frames, *_ = trace.ending
+    if cause == "passed on":
+        return cause
+    # The place of an error that is returned holds its words, which often quote an argument.
+    return kind, (frames if kind == "returned_error" and frames else place)
 
 
 def is_odd(calls: Sequence[Call]) -> bool:

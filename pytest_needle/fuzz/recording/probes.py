@@ -5,7 +5,7 @@ Lines alone do not show it: `limit > 100` and `limit >= 100` run the same lines 
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -30,12 +30,20 @@ class Probe(NamedTuple):
     path: DataPath
     value: Any
     is_edge: bool = False
-    """It lies at a limit in the code, so a refusal says as much as a success."""
+    """It lies at a limit in the code or needs quoting, so a refusal says as much as a success."""
 
 
-def absent_arguments(call: Call, search: ToolSearch) -> list[Probe]:
+def probed(call: Call, row: Iterable[Probe]) -> Call:
+    for probe in row:
+        if get(call.arguments, probe.path[:-1]) not in (ABSENT, []):
+            call = call.put(("arguments", *probe.path), probe.value)
+    return call
+
+
+def absent_arguments(call: Call, before: Sequence[Call], search: ToolSearch) -> list[Probe]:
     """Return values to try for each parameter that the call leaves out, the likeliest first."""
-    wholes = [search.slots.root.build(rank, is_full=True) for rank in range(_ITEMS)]
+    wholes = [each.arguments for each in before[:1]]  # A filter is to match what was stored.
+    wholes += [search.slots.root.build(rank, is_full=True) for rank in range(_ITEMS)]
     return [
         Probe((name,), whole[name])
         for name in search.parameters.get("properties", ())
@@ -44,7 +52,7 @@ def absent_arguments(call: Call, search: ToolSearch) -> list[Probe]:
     ]
 
 
-def probes(call: Call, search: ToolSearch) -> list[Probe]:
+def probes(call: Call, search: ToolSearch, *, has_store: bool) -> list[Probe]:
     linked = {link.path for link in call.links}
     positions = [
         each
@@ -55,12 +63,14 @@ def probes(call: Call, search: ToolSearch) -> list[Probe]:
         probe
         for number, position in enumerate(positions[:_MOST_POSITIONS])
         if (value := get(call.arguments, position.path)) is not ABSENT
-        for probe in _at(position, value, number, search)
+        for probe in _at(position, value, number, search, has_store=has_store)
         if repr(probe.value) != repr(value)
     ]
 
 
-def _at(position: Position, value: Any, number: int, search: ToolSearch) -> Iterator[Probe]:
+def _at(
+    position: Position, value: Any, number: int, search: ToolSearch, *, has_store: bool
+) -> Iterator[Probe]:
     path, slot = position.path, position.slot
     use = search.hints.usage.uses.get(name_at(path))
     constants = (
@@ -85,14 +95,18 @@ def _at(position: Position, value: Any, number: int, search: ToolSearch) -> Iter
             yield from (Probe(path, limit + step, is_edge=True) for step in (0, 1, -1))
         if position.is_optional:  # It may be taken for an absent one.
             yield Probe(path, 0)
+        if has_store:  # As a limit or an offset, it cuts into the few items there.
+            yield Probe(path, 1)
     elif type(value) is str:
         words = [each for role, each in constants if role == "value" and type(each) is str]
         yield from (Probe(path, word) for word in words[:_MOST_CHOICES])
         yield Probe(path, f" {value.swapcase()} ")
-        yield Probe(path, f'-{name_at(path)}\'s "é" a/b?c&d')
+        yield Probe(path, f'-{name_at(path)}\'s "é" a/b?c&d', is_edge=True)
         yield from (Probe(path, (value * length or "a" * length)[:length], is_edge=True) for length in edges)
     elif type(value) is list:
-        yield Probe(path, slot.regular(_ITEMS, 0))
+        yield Probe(path, items := slot.regular(_ITEMS, 0))
+        if len(items) == _ITEMS and type(items[0]) in (str, int, float, list):
+            yield Probe(path, [items[0], type(items[0])(), items[-1]])  # A gap may be taken for the end.
         yield from (
             Probe(path, slot.regular(length, 0), is_edge=True) for length in edges if length < _MOST_CHOICES
         )

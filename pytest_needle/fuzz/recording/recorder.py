@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import PurePath
+from sqlite3 import Connection
 from typing import Any
 
 from pytest_needle.checks.recordings.check import Recorded, callable_beside, change_in
@@ -12,12 +14,15 @@ from pytest_needle.execution.executor import Unreachable
 from pytest_needle.execution.stand_ins import is_failure, is_varied
 from pytest_needle.fuzz.findings.not_exercised import why_not_exercised
 from pytest_needle.fuzz.recording.candidates import Candidate, found_alone, found_together
-from pytest_needle.fuzz.recording.choosing import Chooser
+from pytest_needle.fuzz.recording.choosing import choose
+from pytest_needle.fuzz.recording.selection import Selection
 from pytest_needle.fuzz.slots.tree import SchemaCache
 from pytest_needle.fuzz.tool_search import ToolSearch
 from pytest_needle.generation.makers.base import CannotGenerate
 from pytest_needle.model.call import Call, from_json
 from pytest_needle.model.tool import ToolUnderTest
+from pytest_needle.source.ownership import UserCode
+from pytest_needle.source.reach import reach
 
 _UNSTEADY = "a call does not end in the same way each time"
 
@@ -27,7 +32,8 @@ class Recorder:
 
     def __init__(self, studio: Studio, groups: list[list[ToolUnderTest]], seed: int) -> None:
         self._studio = studio
-        self._groups = {tool: group for group in groups for tool in group}
+        related = (part for group in groups for part in _by_common_code(group, studio.context.code))
+        self._groups = {tool: group for group in related for tool in group}
         self._seed = seed
         self._cache = SchemaCache(seed, studio.context.policy.project)
         self._found_together: dict[ToolUnderTest, list[Candidate]] = {}
@@ -62,12 +68,12 @@ class Recorder:
                 kept.append((example if intact else None, take))
             lost = next((take.obstacle for _, take in kept if take.obstacle), None)
             kept = [(example, take) for example, take in kept if not take.obstacle]
-            chooser = Chooser(tool, searches, player, [take for _, take in kept])
-            added = chooser.choose(candidates)
+            selection = Selection(tool, searches, player, [take for _, take in kept])
+            added = choose(selection, candidates)
         with Player(studio, tools) as player:
-            examples = [example or player.example(take) for example, take in kept]
-            examples += map(player.example, added)
-        obstacle = lost or chooser.obstacle or (_UNSTEADY if None in examples else None)
+            renewed = iter(player.examples([*(take for example, take in kept if not example), *added]))
+        examples = [*(example or next(renewed) for example, _ in kept), *renewed]
+        obstacle = lost or selection.obstacle or (_UNSTEADY if None in examples else None)
         if not any(examples):
             return Recorded([], obstacle or why_not_exercised(searches[tool]).message)
         return Recorded(list(filter(None, examples)), obstacle)
@@ -80,6 +86,26 @@ class Recorder:
             searches = {each: self._search(each) for each in group}
             self._found_together |= found_together(searches, self._studio.searching(self._seed))
         return self._found_together[tool]
+
+
+def _by_common_code(group: list[ToolUnderTest], code: UserCode) -> list[list[ToolUnderTest]]:
+    """All tools that open files are one group. Those whose modules have no part in common are kept apart."""
+    parts: list[tuple[set[object], set[ToolUnderTest]]] = []
+    for tool in group:
+        reached = reach(tool, code)
+        signs: set[object] = {function.__code__.co_filename for function in reached.functions} or {None}
+        signs.update(id(value) for _, value in reached.objects if code.owns_class(type(value)))
+        signs.update(value for _, value in reached.objects if isinstance(value, str | PurePath))
+        signs.update(
+            id(value) for _, value in reached.objects if isinstance(value, dict | list | set | Connection)
+        )
+        signs.update(tool.record.injected if tool.record else ())
+        joined = [part for part in parts if part[0] & signs]
+        parts = [part for part in parts if not part[0] & signs]
+        parts.append(
+            (signs.union(*(part[0] for part in joined)), {tool}.union(*(part[1] for part in joined)))
+        )
+    return [[tool for tool in group if tool in members] for _, members in parts]
 
 
 def _completed(calls: list[Call], player: Player) -> list[Call]:
