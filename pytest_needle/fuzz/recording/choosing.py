@@ -39,15 +39,16 @@ def choose(selection: Selection, candidates: Sequence[Candidate]) -> list[Take]:
             siblings.show_their_effects(selection, base)
             varying.show_arguments(selection, siblings.with_more_stored(selection, base))
             varying.show_replies(selection, base)
-    return siblings.with_witnesses(selection)
+    return siblings.joined(selection, siblings.with_witnesses(selection))
 
 
-def _promise(take: Take) -> tuple[bool, bool, int, int]:
+def _promise(take: Take) -> tuple[bool, bool, int, int, int]:
     """A call that finds something stored, runs much code and returns much has most to show when varied."""
     last = take.traces[-1]
     is_plain = not is_odd(take.calls) and not any(map(is_varied, last.call.replies))
     own = {p for trace in take.traces if trace.call.tool is last.call.tool for p in trace.details.new_places}
-    return is_plain, len(take.traces) > 1 and bool(last.details.values), len(own), len(last.details.values)
+    values, length = len(last.details.values), len(take.traces)
+    return is_plain, length > 1 and values > 0, len(own), -length, values
 
 
 def _show_riches(selection: Selection, sequences: Iterable[list[Call]]) -> None:

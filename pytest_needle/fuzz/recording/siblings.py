@@ -33,7 +33,7 @@ def with_more_stored(selection: Selection, base: Take) -> Take:
         return base
     for number in reversed(range(len(calls) - 1)):
         others = [*calls[:number], *calls[number + 1 :]]
-        shared = [value for call in others for _, value in places(call.arguments)]
+        shared = [value for call in others for _, value in places(call.arguments) if type(value) is str]
         copies = [_delayed(copy, gap) for gap, copy in enumerate(_copies(calls[number], shared), 1)]
         take = selection.take(inserted(calls, number + 1, copies))
         if take and len(successes := _without_failures(take)) < len(take.calls):
@@ -110,6 +110,23 @@ def _witnesses(selection: Selection, take: Take) -> list[ToolUnderTest]:
             is_writer = "wrote" in after.outcomes[-1] or bool(after.outcomes[-1].get("sent"))
             seeing.append((is_writer, -len(repr(after.outcomes[-1])), len(seeing), sibling))
     return [each[-1] for each in sorted(seeing)[:_MOST_WITNESSES]]
+
+
+def joined(selection: Selection, takes: list[Take]) -> list[Take]:
+    """Make one example of those that have the same run-up, if their last calls do not affect each other."""
+    by_run_up: dict[object, list[Take]] = {}
+    for number, take in enumerate(takes):
+        run_up = repr([(call.tool.id, *call[1:]) for call in take.calls[:-1]])
+        by_run_up.setdefault(run_up if len(take.calls) > 1 else number, []).append(take)
+    result = []
+    for alike in by_run_up.values():
+        lasts = [_delayed(take.calls[-1], gap) for gap, take in enumerate(alike)]
+        whole = selection.take([*alike[0].calls[:-1], *lasts]) if len(alike) > 1 else None
+        if whole and whole.outcomes[-len(alike) :] == [take.outcomes[-1] for take in alike]:
+            result.append(whole)
+        else:
+            result += alike
+    return result
 
 
 def _delayed(call: Call, gap: int) -> Call:

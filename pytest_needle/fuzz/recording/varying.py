@@ -27,7 +27,11 @@ def show_absent_arguments(selection: Selection, base: Take) -> Call:
         if probe.path[0] not in full.arguments and probe.path[0] not in shown:
             trace = _try(selection, before, fuller := probed(full, [probe]))
             # A filter that matches nothing would hide what all the other arguments do.
-            if trace and trace.ending.did_work and not (before and _shows_less(trace, base)):
+            if (
+                trace
+                and trace.ending.did_work
+                and not (before and _share_shown(trace, base) < 1 / len(base.calls))
+            ):
                 full = fuller
             else:
                 failed.setdefault(probe.path[0], probe)
@@ -39,8 +43,8 @@ def show_absent_arguments(selection: Selection, base: Take) -> Call:
     return full
 
 
-def _shows_less(trace: Trace, base: Take) -> bool:
-    return len(trace.details.values) * len(base.calls) < len(base.traces[-1].details.values)
+def _share_shown(trace: Trace, base: Take) -> float:
+    return len(repr(trace.details.result)) / len(repr(base.traces[-1].details.result))
 
 
 def show_arguments(selection: Selection, base: Take) -> None:
@@ -54,7 +58,7 @@ def show_arguments(selection: Selection, base: Take) -> None:
         if not trace.ending.did_work:
             if probe.is_edge or ending_of(trace) not in selection.endings:
                 selection.keep(selection.take([*before, trace.call]))
-        elif is_blank or (before and len(trace.details.values) < len(base.traces[-1].details.values)):
+        elif is_blank or (before and _share_shown(trace, base) < 1):
             # A zero, or a value that narrows the result, would hide what the other arguments do.
             take = selection.take([*before, trace.call])
             if take and (is_blank or not selection.has_outcome(take)):

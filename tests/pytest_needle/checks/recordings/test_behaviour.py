@@ -155,6 +155,96 @@ def test_what_a_call_stores_is_seen_through_the_calls_after_it(project):
     )
 
 
+def test_a_filter_a_limit_and_what_a_sibling_hides_show_in_a_fuller_store(project):
+    project.write('''
+        BOOKS, LENT = [], set()
+
+        @tool
+        def shelve(author: str, pages: int) -> dict:
+            """Shelve a book."""
+            BOOKS.append({"author": author, "pages": pages})
+            return {"book_id": len(BOOKS)}
+
+        @tool
+        def lend(book_id: int) -> str:
+            """Lend a book."""
+            LENT.add(book_id)
+            return "lent"
+
+        @tool
+        def by(author: str, limit: int = 20) -> list[dict]:
+            """List an author's books that are in, the shortest first."""
+            found = [book for n, book in enumerate(BOOKS, 1) if book["author"] == author and n not in LENT]
+            return sorted(found, key=lambda book: book["pages"])[:limit]
+    ''')
+    project.record("-k", "by", "--needle-calls=150")
+    for edit in (
+        ("[:limit]", "[:None]"),
+        ("n not in LENT", "n not in []"),
+        ('book["pages"])', "0 * 0)"),
+        ('book["author"] == author', "bool(author)"),
+    ):
+        project.edit(edit)
+        assert "The result" in messages(project.check(), "by"), edit
+        project.edit(edit[::-1])
+
+
+def test_a_null_and_a_gap_in_a_list_are_recorded_and_an_error_only_once(project):
+    project.write('''
+        @tool
+        def join(words: list[str], glue: str | None = None) -> str:
+            """Join words."""
+            return (glue or " ").join(filter(None, words))
+
+        @tool
+        def look_up(word: str) -> dict:
+            """Look a word up."""
+            try:
+                return {"number": {"one": 1}[word]}
+            except KeyError:
+                return {"error": f"No such word as {word}"}
+    ''')
+    project.record("--needle-calls=200")
+    given = [call["arguments"] for call in project.calls("join")]
+    assert any(each.get("glue", "") is None for each in given)
+    assert any(list(map(bool, each["words"])) == [True, False, True] for each in given)
+    assert len(project.calls("look_up")) <= 4
+
+
+def test_examples_share_a_worker_only_while_they_leave_nothing_behind(project, monkeypatch):
+    from pytest_needle.isolation.worker.process import Process
+
+    project.write('''
+        import random, time
+
+        CLIENT = None
+
+        @tool
+        def lots(most: int) -> list:
+            """Draw lots."""
+            return [most, random.Random(0).random(), time.time()]
+
+        @tool
+        def ask(loud: bool) -> bool:
+            """Ask the client."""
+            global CLIENT
+            if loud:
+                CLIENT = CLIENT or object()  # loud
+            else:
+                CLIENT = CLIENT or object()  # quiet
+            return CLIENT is None
+    ''')
+    project.record()
+    forks, fork = [], Process.fork
+    monkeypatch.setattr(Process, "fork", lambda process: (forks.append(1), fork(process)))
+    project.check("-k", "lots").result.assert_outcomes(passed=1)
+    assert len(project.calls("lots")) > len(forks) == 1
+    for branch in ("loud", "quiet"):
+        project.edit(edit := (f"CLIENT = CLIENT or object()  # {branch}", "pass"))
+        project.check("-k", "ask").result.assert_outcomes(failed=1)
+        project.edit(edit[::-1])
+
+
 def test_a_file_that_is_written_is_part_of_the_behaviour(project, pytester):
     project.write('''
         from pathlib import Path
