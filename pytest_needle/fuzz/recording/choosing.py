@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from pytest_needle.checks.recordings.player import Take
 from pytest_needle.execution.stand_ins import is_varied
 from pytest_needle.fuzz.findings.links import linked
 from pytest_needle.fuzz.findings.shrink import Shrinker
 from pytest_needle.fuzz.recording import siblings, varying
-from pytest_needle.fuzz.recording.candidates import Candidate, ending_of, is_odd, successful
+from pytest_needle.fuzz.recording.candidates import Candidate, ending_of, is_odd
 from pytest_needle.fuzz.recording.probes import Probe, probed
 from pytest_needle.fuzz.recording.selection import Selection, own_texts
 from pytest_needle.model.call import Call
 from pytest_needle.model.data import name_at
 from pytest_needle.model.trace import Place
 
-_TRIES = 30
+_TRIES = 12
+_MOST_RUN_UPS = 2
 _LONGEST_SEQUENCE = 12
 # Text that says nothing to a reader, such as "." or a piece of JSON.
 _NONSENSE = re.compile(r'\A.{0,2}\Z|["\n]|\.(?:py|toml)\b')
@@ -67,14 +68,19 @@ def _consider(selection: Selection, candidate: Candidate) -> None:
     is_absurd = any(selection.own.is_absurd(call.arguments) for call in candidate.calls)
     if not wanted and (selection.kept or is_absurd or candidate.ending in selection.endings):
         return
+    if selection.tries <= 0 and len(candidate.calls) > _LONGEST_SEQUENCE:
+        return
 
     def shows(take: Take) -> bool:
         return wanted <= take.places if wanted else ending_of(take.traces[-1]) == candidate.ending
 
     take = selection.take(candidate.calls, finds_lines=True)
-    if take and not shows(take) and candidate.earlier:
-        earlier = [call._replace(links=()) for call in successful([*candidate.earlier, take.traces[-1]])[:-1]]
-        take = selection.take([*earlier, *candidate.calls], finds_lines=True)
+    if take and wanted and not shows(take) and candidate.earlier:
+        longer = (
+            selection.take([*each, *candidate.calls], finds_lines=True)
+            for each in _run_ups(selection, candidate)
+        )
+        take = next((each for each in longer if each and shows(each)), None)
     if not (take and shows(take)) or (not wanted and _path(take) in map(_path, selection.chosen)):
         return
     take = _simplified(selection, take, shows)
@@ -86,6 +92,16 @@ def _consider(selection: Selection, candidate: Candidate) -> None:
         selection.keep(take)
 
 
+def _run_ups(selection: Selection, candidate: Candidate) -> Iterator[list[Call]]:
+    """Yield what may prepare the ground for it. All that its worker had done is long, and dear to cut down."""
+    known = (take.calls for take in selection.chosen if take.traces[-1].ending.did_work)
+    yield from sorted(known, key=len, reverse=True)[:_MOST_RUN_UPS]
+    if selection.tries > 0:
+        selection.tries -= 1
+        worked = (trace.call for trace in candidate.earlier if trace.ending.did_work)
+        yield [call._replace(links=()) for call in worked]
+
+
 def _path(take: Take) -> tuple[set[Place], str, str]:
     """Two errors that take one path differ only in the values that they quote."""
     raised = str(take.outcomes[-1].get("raised")).partition(":")[0]
@@ -93,7 +109,7 @@ def _path(take: Take) -> tuple[set[Place], str, str]:
 
 
 def _simplified(selection: Selection, take: Take, shows: Shows) -> Take:
-    best, tries = take, _TRIES
+    best, tries = take, min(_TRIES, selection.tries)
 
     def improves(calls: list[Call]) -> bool:
         nonlocal best
@@ -112,6 +128,7 @@ def _simplified(selection: Selection, take: Take, shows: Shows) -> Take:
         ):
             return False
         tries -= 1
+        selection.tries -= 1
         return improves(calls)
 
     if len(take.traces) > 1 or is_odd(take.calls):

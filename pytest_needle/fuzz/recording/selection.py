@@ -12,6 +12,8 @@ from pytest_needle.model.data import DataPath, places
 from pytest_needle.model.tool import ToolUnderTest
 from pytest_needle.model.trace import Place
 
+_MOST_TRIES = 60
+
 
 class Selection:
     def __init__(
@@ -29,6 +31,9 @@ class Selection:
         self.endings: set[object] = set()
         self.obstacle: str | None = None
         """The first reason for which a call was left out."""
+        self.tries = _MOST_TRIES
+        """How many more takes may go into making examples shorter and plainer."""
+        self._played: dict[tuple[bool, str], Take] = {}
 
     def accepts(self, calls: Sequence[Call]) -> bool:
         return all(self.searches[call.tool].accepts(call.arguments) for call in calls)
@@ -38,7 +43,9 @@ class Selection:
         texts = [text for call in calls for _, text in own_texts(call)]
         if not self.accepts(calls) or self.player.is_local(texts):
             return None
-        take = self.player.take(calls, finds_lines=finds_lines)
+        if (key := (finds_lines, identity(calls))) not in self._played:
+            self._played[key] = self.player.take(calls, finds_lines=finds_lines)
+        take = self._played[key]
         if not take.obstacle:
             return take
         # A file that our own argument named is no news to the user.
@@ -59,6 +66,10 @@ class Selection:
         """Return it without the calls after the tool's last."""
         end = max(number for number, call in enumerate(take.calls, 1) if call.tool is self.tool)
         return take._replace(traces=take.traces[:end], outcomes=take.outcomes[:end])
+
+
+def identity(calls: Sequence[Call]) -> str:
+    return repr([(id(call.tool), *call[1:]) for call in calls])
 
 
 def own_texts(call: Call) -> list[tuple[DataPath, str]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from pytest_needle.checks.recordings.player import Take
 from pytest_needle.fuzz.recording.probes import Probe, probed
-from pytest_needle.fuzz.recording.selection import Selection
+from pytest_needle.fuzz.recording.selection import Selection, identity
 from pytest_needle.model.call import Call, Link, inserted, without
 from pytest_needle.model.data import places
 from pytest_needle.model.tool import ToolUnderTest
@@ -116,7 +116,7 @@ def joined(selection: Selection, takes: list[Take]) -> list[Take]:
     """Make one example of those that have the same run-up, if their last calls do not affect each other."""
     by_run_up: dict[object, list[Take]] = {}
     for number, take in enumerate(takes):
-        run_up = repr([(call.tool.id, *call[1:]) for call in take.calls[:-1]])
+        run_up = identity(take.calls[:-1])
         by_run_up.setdefault(run_up if len(take.calls) > 1 else number, []).append(take)
     result = []
     for alike in by_run_up.values():

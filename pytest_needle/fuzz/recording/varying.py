@@ -49,46 +49,58 @@ def _share_shown(trace: Trace, base: Take) -> float:
 
 def show_arguments(selection: Selection, base: Take) -> None:
     before, full = base.calls[:-1], show_absent_arguments(selection, base)
-    fitting: dict[object, list[Probe]] = {}
+    by_place: dict[object, list[Probe]] = {}
     for probe in probes(full, selection.own, has_store=bool(before)):
-        trace = _try(selection, before, probed(full, [probe]))
-        if trace is None or (probe.is_edge and _is_refused_already(selection, probe, trace)):
+        if not selection.accepts([call := probed(full, [probe])]):
             continue
-        is_blank = not probe.value and probe.value is not False
-        if not trace.ending.did_work:
-            if probe.is_edge or ending_of(trace) not in selection.endings:
-                selection.keep(selection.take([*before, trace.call]))
-        elif is_blank or (before and _share_shown(trace, base) < 1):
-            # A zero, or a value that narrows the result, would hide what the other arguments do.
-            take = selection.take([*before, trace.call])
-            if take and (is_blank or not selection.has_outcome(take)):
-                selection.keep(take)
+        # A zero, or a value that narrows the result, would hide what the other arguments do.
+        if not probe.value and probe.value is not False:
+            _keep_if_telling(selection, selection.take([*before, call]), probe)
+        elif before and (take := selection.take([*before, call])) and _share_shown(take.traces[-1], base) < 1:
+            if not selection.has_outcome(take):
+                _keep_if_telling(selection, take, probe)
         else:
-            fitting.setdefault(probe.path, []).append(probe)
+            by_place.setdefault(probe.path, []).append(probe)
     nulls = [
         Probe((name,), None)
         for name in full.arguments
         if selection.own.accepts(full.arguments | {name: None})
     ]
-    # One call can show a value of each argument.
-    for row in [*list(zip_longest(*fitting.values()))[:_MOST_PROBES], nulls]:
-        _add_together(selection, before, full, [probe for probe in row if probe])
+    for row in [*list(zip_longest(*by_place.values()))[:_MOST_PROBES], nulls]:
+        _show_together(selection, before, full, [probe for probe in row if probe])
 
 
-def _is_refused_already(selection: Selection, probe: Probe, trace: Trace) -> bool:
-    """Whether a chosen call is refused with the same value, in the same way."""
-    lasts = (take.traces[-1] for take in selection.chosen)
-    alike = (last for last in lasts if not trace.ending.did_work and ending_of(last) == ending_of(trace))
-    return any(get(last.call.arguments, probe.path) == probe.value for last in alike)
-
-
-def _add_together(selection: Selection, before: list[Call], call: Call, row: list[Probe]) -> None:
-    take = selection.take([*before, probed(call, row)]) if row else None
-    if len(row) <= 1 or (take and take.traces[-1].ending.did_work):
+def _show_together(selection: Selection, before: list[Call], call: Call, row: list[Probe]) -> None:
+    """One call can show a value of each argument, but for those that are refused."""
+    if not row:
+        return
+    if _works(take := selection.take([*before, probed(call, row)])):
         selection.keep(take)
+        return
+    takes = [selection.take([*before, probed(call, [probe])]) for probe in row]
+    working = [probe for probe, take in zip(row, takes, strict=True) if _works(take)]
+    if working and _works(together := selection.take([*before, probed(call, working)])):
+        selection.keep(together)
     else:
-        _add_together(selection, before, call, row[: len(row) // 2])
-        _add_together(selection, before, call, row[len(row) // 2 :])
+        working = []
+    for probe, take in zip(row, takes, strict=True):
+        if probe not in working:
+            _keep_if_telling(selection, take, probe)
+
+
+def _works(take: Take | None) -> bool:
+    return take is not None and take.traces[-1].ending.did_work
+
+
+def _keep_if_telling(selection: Selection, take: Take | None, probe: Probe) -> None:
+    """A refusal tells something if it is a new one, or the first of a value at a limit."""
+    if take is None:
+        return
+    ending = ending_of(take.traces[-1])
+    alike = [each.calls[-1] for each in selection.chosen if ending_of(each.traces[-1]) == ending]
+    is_new_edge = probe.is_edge and all(get(call.arguments, probe.path) != probe.value for call in alike)
+    if _works(take) or not alike or is_new_edge:
+        selection.keep(take)
 
 
 def show_replies(selection: Selection, base: Take) -> None:
