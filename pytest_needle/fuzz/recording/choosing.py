@@ -93,7 +93,7 @@ def _consider(selection: Selection, candidate: Candidate) -> None:
 
 
 def _run_ups(selection: Selection, candidate: Candidate) -> Iterator[list[Call]]:
-    """Yield what may prepare the ground for it. All that its worker had done is long, and dear to cut down."""
+    """Yield what may prepare the ground for it. All that its worker had done is dear to cut down."""
     known = (take.calls for take in selection.chosen if take.traces[-1].ending.did_work)
     yield from sorted(known, key=len, reverse=True)[:_MOST_RUN_UPS]
     if selection.tries > 0:

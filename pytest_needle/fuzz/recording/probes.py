@@ -105,7 +105,7 @@ def _at(
         yield from (Probe(path, (value * length or "a" * length)[:length], is_edge=True) for length in edges)
     elif type(value) is list:
         yield Probe(path, items := slot.regular(_ITEMS, 0))
-        if len(items) == _ITEMS and type(items[0]) in (str, int, float, list):
+        if isinstance(items, list) and len(items) == _ITEMS and type(items[0]) in (str, int, float, list):
             yield Probe(path, [items[0], type(items[0])(), items[-1]])  # A gap may be taken for the end.
         yield from (
             Probe(path, slot.regular(length, 0), is_edge=True) for length in edges if length < _MOST_CHOICES

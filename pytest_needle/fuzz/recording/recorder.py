@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import PurePath
 from sqlite3 import Connection
 from typing import Any
@@ -36,6 +37,8 @@ class Recorder:
         self._groups = {tool: group for group in related for tool in group}
         self._seed = seed
         self._cache = SchemaCache(seed, studio.context.policy.project)
+        self._unused = cache(self._search)
+        """A search that is never run, and only tells which arguments suit a sibling."""
         self._found_together: dict[ToolUnderTest, list[Candidate]] = {}
 
     def record(self, tool: ToolUnderTest, stored: Sequence[Example]) -> Recorded:
@@ -52,7 +55,7 @@ class Recorder:
         old = [(example, calls) for example in stored if (calls := from_json(example.inputs, usable))]
         group = [each for each in self._groups.get(tool, ()) if each in usable]
         tools = list(dict.fromkeys([tool, *group, *(call.tool for _, calls in old for call in calls)]))
-        searches = {each: self._search(each) for each in tools}
+        searches = {each: self._search(each) if each is tool else self._unused(each) for each in tools}
         candidates = found_alone(searches[tool], context)
         if len(group) > 1:
             candidates += self._sequences(tool, group)

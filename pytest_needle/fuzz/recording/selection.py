@@ -12,7 +12,7 @@ from pytest_needle.model.data import DataPath, places
 from pytest_needle.model.tool import ToolUnderTest
 from pytest_needle.model.trace import Place
 
-_MOST_TRIES = 60
+_MOST_TRIES = 40
 
 
 class Selection:
