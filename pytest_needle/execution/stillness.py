@@ -17,6 +17,7 @@ from typing import Any
 from uuid import UUID
 
 from pytest_needle.execution.stores import stored
+from pytest_needle.isolation.guard.effect_log import MOST_EFFECTS
 from pytest_needle.model.effects import Effect, FileAccess, Sql
 from pytest_needle.model.runtime import Runtime
 from pytest_needle.model.state import UNREADABLE
@@ -97,10 +98,15 @@ class Stillness:
             self._look = partial(_state_of, tool, runtime, self._code)
             self._met = self._look(), random.getstate()
 
-    def end_call(self, effects: Iterable[Effect]) -> bool:
+    def end_call(self, effects: Collection[Effect]) -> bool:
         """Return whether a watched call has left nothing behind."""
         state, chance = self._met
-        if state is None or any(map(_may_last, effects)) or state != self._look():
+        if (
+            state is None
+            or len(effects) >= MOST_EFFECTS
+            or any(map(_may_last, effects))
+            or state != self._look()
+        ):
             return False
         self._chance_to_repeat = chance
         return True

@@ -73,18 +73,21 @@ class _Reader:
         nodes = [node for tree in trees.values() for node in ast.walk(tree)]
         self._modules = {part for file in trees for part in (Path(file).stem, Path(file).parent.name)}
         self._libraries = set(vars(builtins))
-        for node in nodes:
-            for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+        for node in (each for each in nodes if isinstance(each, ast.Import | ast.ImportFrom)):
+            for alias in node.names:
                 bound = alias.asname or alias.name.partition(".")[0]
                 if alias.name.rpartition(".")[2] in self._modules:
                     self._modules.add(bound)
-                elif isinstance(node, ast.Import):
+                elif isinstance(node, ast.Import) or not self._is_own(node):
                     self._libraries.add(bound)
         self._locals = {node: _locals_of(node) for node in nodes if isinstance(node, Function)}
         self._parameters: dict[str, set[Name]] = {}
         for function in self._locals:
             names = (node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg))
             self._parameters.setdefault(function.name, set()).update((function, name) for name in names)
+
+    def _is_own(self, node: ast.ImportFrom) -> bool:
+        return bool(node.level) or (node.module or "").rpartition(".")[2] in self._modules
 
     def flows(
         self, file: str, body: list[ast.stmt], scopes: tuple[Function, ...], holders: set[Name]

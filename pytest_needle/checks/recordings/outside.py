@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from pytest_needle.checks.recordings.reads import SYSTEM_DATA
 from pytest_needle.model.effects import Reading
 from pytest_needle.model.tool import ToolUnderTest
 from pytest_needle.model.trace import Line
@@ -26,7 +25,7 @@ def made_for(readings: Iterable[Reading], is_own: Callable[[str], bool]) -> Iter
     for source, stack, is_in_thread in readings:
         own = [at for at, (file, *_) in enumerate(stack) if is_own(file)]
         is_librarys = any(file.startswith(_IMPORTING) for file, *_ in stack[max(own, default=0) :])
-        if (own or is_in_thread) and not (is_librarys or source in pythons or SYSTEM_DATA.search(source)):
+        if (own or is_in_thread) and not (is_librarys or source in pythons):
             yield source, [stack[at][:2] for at in own]
 
 

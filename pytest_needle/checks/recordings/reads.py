@@ -11,15 +11,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pytest_needle.isolation.guard.effect_log import MOST_EFFECTS
+from pytest_needle.isolation.guard.readings import SYSTEM_DATA, TOO_MANY
 from pytest_needle.model.effects import FileAccess, Sql
 from pytest_needle.model.trace import Trace
 from pytest_needle.source.ownership import UserCode, is_installed
 
-# Libraries read these for themselves: time zones, certificates, media types, their own settings.
-SYSTEM_DATA = re.compile(
-    r"/zoneinfo/|/etc/(?:localtime|timezone|ssl/|pki/|.*mime\.types)|/ssl/cert|/dev/(?:null|u?random)$"
-    r"|/[._]netrc$|\.(?:dist|egg)-info(?:/|$)"
-)
 # These differ between two checkouts, or with any edit.
 _NOT_DATA = re.compile(
     r"(?:^|/)(?:__needle__|__pycache__|\.git|\.\w*_cache|\.hypothesis|\.?venv)(?:/|$)|\.py$"
@@ -38,8 +34,9 @@ def reads_of(traces: Iterable[Trace], project: Path, code: UserCode) -> Reads:
     """Nothing that a worker does changes the real files, so this process sees what the first call met."""
     absent: dict[str, None] = {}
     for trace in traces:
-        if len(trace.details.effects) >= MOST_EFFECTS:
-            return Reads("more files than can be followed", [])
+        # Beyond the log's end, `outside` still hears of any file that is not the project's.
+        if len(trace.details.effects) >= MOST_EFFECTS and len(list(_touched(trace))) > MOST_EFFECTS // 2:
+            return Reads(TOO_MANY, [])
         for path, is_read in _touched(trace):
             if _is_librarys(path) and not code.owns(path) and path not in repr(trace.call.arguments):
                 continue

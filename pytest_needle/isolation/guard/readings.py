@@ -6,6 +6,7 @@ What was read stays in memory, where a later call finds it without touching a fi
 from __future__ import annotations
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -18,6 +19,12 @@ from pytest_needle.isolation.guard.file_calls import this_thread
 from pytest_needle.model.effects import Frame, Reading
 from pytest_needle.source.ownership import is_installed
 
+# Libraries read these for themselves: time zones, certificates, media types, their own settings.
+SYSTEM_DATA = re.compile(
+    r"/zoneinfo(?:/|$)|/etc/(?:localtime|timezone|ssl/|pki/|.*mime\.types)|/ssl/cert|/dev/(?:null|u?random)$"
+    r"|/[._]netrc$|\.(?:dist|egg)-info(?:/|$)"
+)
+TOO_MANY = "more files than can be followed"
 _MOST_READINGS = 2000
 _GUARD = __name__.rpartition(".")[0]
 _READERS_OF_CODE = ("importlib._bootstrap", "_frozen_importlib", "zipimport", "linecache", "tokenize")
@@ -71,7 +78,7 @@ class _Listener:
 
     def _read(self, path: Any) -> None:
         name = os.fsdecode(path)
-        if name.endswith(".pyc"):
+        if name.endswith(".pyc") or SYSTEM_DATA.search(name):
             return
         real = os.path.realpath(name)
         if os.path.join(real, "").startswith(self._project) or is_installed(real) or not os.path.exists(real):
@@ -84,7 +91,10 @@ def _note(source: str) -> None:
     frame: FrameType | None = sys._getframe()
     while frame and _module_of(frame).startswith(_GUARD):
         frame = frame.f_back
-    if not frame or _module_of(frame).startswith(_READERS_OF_CODE) or len(_heard) >= _MOST_READINGS:
+    if not frame or _module_of(frame).startswith(_READERS_OF_CODE):
+        return
+    if len(_heard) >= _MOST_READINGS:
+        _heard[Reading(TOO_MANY, (), is_in_thread=True)] = None
         return
     stack: list[Frame] = []
     while frame and _module_of(frame).partition(".")[0] not in _RUNNERS:

@@ -5,17 +5,20 @@ from __future__ import annotations
 import base64
 import hashlib
 import json
+import re
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, StrictUndefined
+from markupsafe import Markup
 
 from pytest_needle.reporting.page import listings, views
 from pytest_needle.reporting.report import Report
 from pytest_needle.reporting.text import escaped
 
 _WIDTH = 100
+_CODE = re.compile(r"`([^`]+)`")
 
 
 def write_page(report: Report, path: Path) -> None:
@@ -23,6 +26,7 @@ def write_page(report: Report, path: Path) -> None:
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, finalize=_visible
     )
     environment.filters |= {"json": _json, "count": "{:,}".format, "listing": listings.lines_of}
+    environment.filters |= {"line": _line, "prose": _prose}
     template, style, script = (
         files(__package__).joinpath(f"page.{kind}").read_text(encoding="utf-8")
         for kind in ("html", "css", "js")
@@ -44,6 +48,15 @@ def _visible(value: object) -> object:
     return escaped(value) if type(value) is str else value
 
 
+def _prose(text: str) -> Markup:
+    """Set what stands between backticks as code."""
+    return Markup(_CODE.sub(r"<code>\1</code>", str(Markup.escape(escaped(text)))))
+
+
+def _line(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
 def _json(value: Any) -> str:
-    line = json.dumps(value, ensure_ascii=False)
+    line = _line(value)
     return line if len(line) <= _WIDTH else json.dumps(value, ensure_ascii=False, indent=2)

@@ -81,6 +81,7 @@ def test_a_run_on_one_page(page, browser):
     first = " ".join(browser.texts("#findings summary")[0].split())
     assert first.startswith("error crash 2 tools")
     assert "till" in browser.texts("#idle summary")[0]
+    assert "`" not in "".join(browser.texts("summary"))
 
     # A tool's text stays text.
     assert browser.value("document.images.length + document.scripts.length") == 1

@@ -35,6 +35,7 @@ ON_IMPORT = '''
             self.code = pin() + 1
 
     safe = Safe()
+    FRIENDS.append(Path(DIARY).name)
 
     @tool
     def backwards() -> str:
@@ -89,7 +90,7 @@ ON_IMPORT = '''
     @tool
     def halve(number: int) -> int:
         """Halve a number."""
-        file = number // 2
+        file = number // len(Path("ab").name)
         return file
 '''
 SETTINGS = """
@@ -208,6 +209,25 @@ def test_an_error_on_import_does_not_quote_the_file_on_the_page(project, pyteste
     project.write(f"int(open({str(elsewhere / 'diary.txt')!r}).read())")
     assert "marmalade" in record_and_show(run_needle).text
     assert leaked(project, pytester) == []
+
+
+def test_the_time_zones_are_no_secret_and_hide_no_later_read(project, elsewhere):
+    project.write('''
+        import os, zoneinfo
+
+        @tool
+        def has_utc() -> bool:
+            """Look for a zone."""
+            return "UTC" in zoneinfo.available_timezones()
+
+        @tool
+        def diary() -> str:
+            """Read the diary."""
+            zoneinfo.available_timezones()
+            return open(os.environ["ELSEWHERE"] + "/diary.txt").read()[::-1]
+    ''')
+    project.record()
+    assert list(project.files()) == ["has_utc"]
 
 
 def test_a_file_that_only_this_machine_has_is_no_change(project, elsewhere):
