@@ -73,6 +73,7 @@ class Rewind(NamedTuple):
     """An order to go back to it."""
 
     seed: str
+    forgets_lines: bool = False
 
 
 class TakeOn(NamedTuple):

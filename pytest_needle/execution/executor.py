@@ -94,7 +94,7 @@ class Executor:
         self._policy = replace(context.policy, allow=allow, runs_server=all(t.tool.is_remote for t in tools))
         real_time = any(each.needs_real_sleeps for each in tools)
         keeps_set_up = around != "each call" and any(each.options.around for each in tools)
-        may_rewind = not (keeps_set_up or context.stillness or self._policy.runs_server)
+        may_rewind = not (keeps_set_up or self._policy.runs_server)
         self._worker = ReusableWorker(
             self._handling, self._policy, real_time=real_time, effects=self._effects, may_rewind=may_rewind
         )
@@ -193,9 +193,11 @@ class Executor:
         self._worker.prepare(tools, self._connect, self._seed)
 
     def forget_lines(self) -> None:
-        """Have the next worker report each line that it runs, as if none had run before."""
+        """After the next restart, report each line that runs as if none had run before."""
+        if self._seen is None:  # This one does not watch them.
+            self._worker.restart()
         self._seen = set()
-        self._are_lines_news = self._worker.may_rewind = self._worker.has_checkpoint = False
+        self._are_lines_news, self._worker.forgets_lines = False, True
 
     def _forget(self) -> None:
         """The worker has died."""

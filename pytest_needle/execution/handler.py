@@ -224,6 +224,10 @@ class Handler:
         if not self._checkpoint.restore():
             return False
         _seed(order.seed)
+        if self._stillness:
+            self._stillness.rewind()
+        if isinstance(order, Rewind) and order.forgets_lines:
+            self._watcher.start_over(set())
         self._has_changed_rows, self._leaks = False, Leaks()
         return True
 
@@ -295,8 +299,6 @@ class Handler:
         connection, watcher, effects = self._connections[index], self._watcher, self._effects
         watcher.exceptions.clear()
         watcher.returns.clear()
-        if self._stillness:
-            self._stillness.begin_call(connection.tool, self._runtime, is_watched=detail >= Detail.ALL)
         effects.clear()
         effects.are_placed = detail >= Detail.ALL
         self._printed_at = ()
@@ -304,6 +306,8 @@ class Handler:
         if _MARK in packed and self._tools[index].accepts(revealed := secrets.reveal(arguments)):
             arguments = revealed
             self._leaks.note_supplied(arguments)
+        if self._stillness:
+            self._stillness.next_call()
         caller = connection.shortcut if detail < Detail.WHOLE_PATH else connection.caller
         started = process_time()
         try:
@@ -344,8 +348,7 @@ class Handler:
         if self._printed_at:
             details = details._replace(printed_at=self._printed_at)
         if self._stillness and detail >= Detail.ALL:
-            seen, left_nothing = watcher.exceptions.values(), self._stillness.end_call(done)
-            details = details._replace(verbatim=verbatim(reply, seen, self._code, left_nothing=left_nothing))
+            details = details._replace(verbatim=verbatim(reply, watcher.exceptions.values(), self._code))
         if detail == Detail.EXCEPTION and reply.exception is not None:
             details = details._replace(exception=PackedException.of(reply.exception))
         if seconds > _SLOW:

@@ -10,29 +10,19 @@ import sys
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
-from functools import cache, cached_property, partial
-from itertools import count
+from functools import cached_property
 from types import CodeType, ModuleType
-from typing import Any
 from uuid import UUID
 
-from pytest_needle.execution.stores import stored
-from pytest_needle.isolation.guard.effect_log import MOST_EFFECTS
-from pytest_needle.model.effects import Effect, FileAccess, Sql
-from pytest_needle.model.runtime import Runtime
-from pytest_needle.model.state import UNREADABLE
-from pytest_needle.model.tool import ToolUnderTest
 from pytest_needle.source.ownership import UserCode
-from pytest_needle.source.reach import reach
 from pytest_needle.source.unsteadiness import unsteady_assignments
 
 # It lies in the past, so that a time which comes from a clock that is not held can be told apart.
 MOMENT = datetime.datetime(2024, 3, 13, 10, 30, 0, 500_000, datetime.UTC)
-_SECONDS_A_CALL = 1
+_TIME_A_CALL = datetime.timedelta(seconds=1)
 _SECONDS_A_READING = 0.001
 _STOPWATCHES = ("monotonic", "perf_counter", "process_time")
 _NANOSECONDS = 10**9
-_CACHED_FUNCTION: Any = type(cache(len))
 _IMMUTABLE = (str, bytes, int, float, datetime.date, datetime.time, datetime.timedelta, UUID, random.Random)
 
 
@@ -45,10 +35,8 @@ class Stillness:
         self.unset: Collection[str] = ()
         """The variables that the worker is not to inherit."""
         self._code = code
-        self._advance: Callable[[float], None] | None = None
-        self._look: Callable[[], object] = object
-        self._met: tuple[object, tuple[Any, ...]] = None, ()
-        self._chance_to_repeat: tuple[Any, ...] | None = None
+        self._move_to: Callable[[datetime.datetime], object] = bool
+        self._calls = self._readings = 0
 
     @cached_property
     def _modules(self) -> list[ModuleType]:
@@ -72,52 +60,35 @@ class Stillness:
             os.environ.pop(name, None)
         os.environ["TZ"] = "UTC"
         time.tzset()
-        random.seed(0)
         if datetime.datetime is not type(MOMENT) and (freezegun := sys.modules.get("freezegun")):
-            self._advance = (
-                freezegun.freeze_time(MOMENT, real_asyncio=True).start().tick
-            )  # The two do not mix.
+            # The two do not mix.
+            self._move_to = freezegun.freeze_time(MOMENT, real_asyncio=True).start().move_to
         else:
-            self._advance = time_machine.travel(MOMENT.timestamp(), tick=False).start().shift
+            self._move_to = time_machine.travel(MOMENT.timestamp(), tick=False).start().move_to
+        self.rewind()
         self._hold_stopwatches()
         for module, name, expression in self._assignments:
             with suppress(Exception):
                 self._rebind(name, vars(module)[name], eval(expression, vars(module)), module)
 
-    def begin_call(self, tool: ToolUnderTest, runtime: Runtime, *, is_watched: bool) -> None:
-        """Move the clock, as code that sorts by the time or makes an id of it needs.
+    def next_call(self) -> None:
+        """Code that sorts by the time, or makes an id of it, needs it to move."""
+        self._calls += 1
+        self._move_to(MOMENT + self._calls * _TIME_A_CALL)
 
-        After a call that left nothing behind, all is put back instead. So such calls can share a worker.
-        """
-        if self._chance_to_repeat:
-            random.setstate(self._chance_to_repeat)
-        elif self._advance:
-            self._advance(_SECONDS_A_CALL)
-        self._chance_to_repeat = None
-        if is_watched:
-            self._look = partial(_state_of, tool, runtime, self._code)
-            self._met = self._look(), random.getstate()
-
-    def end_call(self, effects: Collection[Effect]) -> bool:
-        """Return whether a watched call has left nothing behind."""
-        state, chance = self._met
-        if (
-            state is None
-            or len(effects) >= MOST_EFFECTS
-            or any(map(_may_last, effects))
-            or state != self._look()
-        ):
-            return False
-        self._chance_to_repeat = chance
-        return True
+    def rewind(self) -> None:
+        self._calls = self._readings = 0
+        self._move_to(MOMENT)
+        random.seed(0)
 
     def _hold_stopwatches(self) -> None:
         """Only for the user's code: event loops and the worker need the real ones."""
-        readings, start, wall_clock = count(1), round(time.monotonic()), time.time
+        start, wall_clock = round(time.monotonic()), time.time
         began = wall_clock()
 
         def seconds() -> float:
-            return start + round(wall_clock() - began, 1) + next(readings) * self.pace * _SECONDS_A_READING
+            self._readings += 1
+            return start + round(wall_clock() - began, 1) + self._readings * self.pace * _SECONDS_A_READING
 
         def nanoseconds() -> int:
             return round(seconds() * _NANOSECONDS)
@@ -139,22 +110,6 @@ class _Stopwatch:
 
     def read(self) -> float:
         return self._held() if self._code.owns(sys._getframe(1).f_code.co_filename) else self._real()
-
-
-def _may_last(effect: Effect) -> bool:
-    return isinstance(effect, Sql) or (
-        isinstance(effect, FileAccess) and effect.action not in ("read", "list")
-    )
-
-
-def _state_of(tool: ToolUnderTest, runtime: Runtime, code: UserCode) -> object:
-    """Return what its variables hold, and which objects they name. None means that it is too much to tell."""
-    data = stored(tool, (), runtime, code)
-    if any(held is UNREADABLE for held in data.values()):
-        return None
-    objects = [value for _, value in reach(tool, code).objects]
-    caches = [each.cache_info().currsize for each in objects if type(each) is _CACHED_FUNCTION]
-    return data, list(map(id, objects)), caches, dict(os.environ), os.getcwd()
 
 
 def _repeatable_assignments(modules: Iterable[ModuleType]) -> Iterator[tuple[ModuleType, str, CodeType]]:

@@ -13,7 +13,7 @@ from pytest_needle.model.trace import Verbatim
 from pytest_needle.source.ownership import UserCode
 
 
-def verbatim(reply: Reply, seen: Iterable[BaseException], code: UserCode, *, left_nothing: bool) -> Verbatim:
+def verbatim(reply: Reply, seen: Iterable[BaseException], code: UserCode) -> Verbatim:
     error = reply.exception
     errors = [*seen, error] if error else seen
     foreign = [(type(each).__name__, _text(each)) for each in errors if not _has_own_words(each, code)]
@@ -22,7 +22,7 @@ def verbatim(reply: Reply, seen: Iterable[BaseException], code: UserCode, *, lef
         raised = type(error).__name__
         if _has_own_words(error, code) and (text := _text(error)):
             raised += f": {text}"
-    return Verbatim(raised, reply.is_error, tuple(foreign), readings.heard(), left_nothing)
+    return Verbatim(raised, reply.is_error, tuple(foreign), readings.heard())
 
 
 def _has_own_words(error: BaseException, code: UserCode) -> bool:

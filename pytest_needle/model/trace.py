@@ -135,8 +135,6 @@ class Verbatim(NamedTuple):
     """The class and text of each exception that Python or a library worded. Their versions differ in it."""
     readings: tuple[Reading, ...] = ()
     """What the worker had read by then."""
-    left_nothing: bool = False
-    """The next call will meet the worker as this one did."""
 
 
 class Details(NamedTuple):

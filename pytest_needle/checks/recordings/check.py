@@ -12,7 +12,7 @@ from pytest_needle.checks.filing import Cabinet, Kind, Label, to_accept
 from pytest_needle.checks.recordings import contents, outcomes
 from pytest_needle.checks.recordings.contents import Example, Recording, Step, outcome_of
 from pytest_needle.checks.recordings.differences import differences
-from pytest_needle.checks.recordings.player import Player, Studio
+from pytest_needle.checks.recordings.player import Player, Studio, Take
 from pytest_needle.checks.recordings.rules import CHANGED
 from pytest_needle.execution.executor import Unreachable
 from pytest_needle.model.call import from_json
@@ -174,15 +174,14 @@ def callable_beside(tool: ToolUnderTest, tools: Sequence[ToolUnderTest]) -> list
 
 def change_in(example: Example, player: Player) -> Change | None:
     """Return the first call that now does something else. The later ones may only follow from it."""
-    change = _first_change(example, player)
-    if change and player.has_shared and not change.ended_worker:  # A library may have kept something.
-        player.start_afresh()
-        return _first_change(example, player)
+    calls, is_rewound = from_json(example.inputs, player.tools) or [], player.executor.rewinds
+    change = _first_change(example, player.take(calls))
+    if change and is_rewound and not change.ended_worker:  # A library may have kept something.
+        return _first_change(example, player.take(calls, is_exact=True))
     return change
 
 
-def _first_change(example: Example, player: Player) -> Change | None:
-    take = player.take(from_json(example.inputs, player.tools) or [])
+def _first_change(example: Example, take: Take) -> Change | None:
     if take.foreign:
         return Change(example.inputs, [f"This now reads {take.foreign}, which is not the project's data"])
     seen = take.shortened(any_order=example.any_order)

@@ -20,7 +20,6 @@ from pytest_needle.checks.recordings.outside import Outside
 from pytest_needle.checks.recordings.reads import reads_of, written
 from pytest_needle.execution.context import PreparedTool, RunContext
 from pytest_needle.execution.executor import Executor
-from pytest_needle.execution.handler import Detail
 from pytest_needle.execution.stand_ins import Knowledge
 from pytest_needle.execution.stillness import Stillness
 from pytest_needle.isolation.guard import readings
@@ -166,11 +165,7 @@ class Player(ExitStack):
             context.knowledge.forget()
         prepared = [PreparedTool(tool, studio.options[tool]) for tool in tools]
         self.timeout = max(each.timeout for each in prepared)
-        self.has_shared = False
-        """Whether the last take was played in the worker of the one before."""
-        self._unspoilt: tuple[int, list[str]] | None = None
-        """The number and the unset variables of the worker, while it is as good as new."""
-        self._may_share = not any(each.options.around for each in prepared)  # That may hold any state.
+        self._forked_with: tuple[int, list[str]] | None = None
         self.executor = self.enter_context(
             Executor(prepared, context, around="from first use", finds_lines=False)
         )
@@ -183,37 +178,25 @@ class Player(ExitStack):
         """Whether arguments name something that another machine or process does not have."""
         return self._studio.machine.named(texts) != texts or not self._early_ids.isdisjoint(texts)
 
-    def _play(self, calls: Sequence[Call], number: int) -> list[Trace]:
-        """A fork costs many times what a call does, so a worker in which nothing was left is used again."""
-        stillness = self._studio.stillness
+    def take(
+        self, calls: Sequence[Call], number: int = 0, *, finds_lines: bool = False, is_exact: bool = False
+    ) -> Take:
+        """Takes of different numbers differ in what is only chance.
+
+        An exact one has a new process. Others may have the last one's, put back as it was.
+        """
+        studio, stillness = self._studio, self._studio.stillness
         # A variable that was made up then is made up again, although this machine has it.
         unset = [name for call in calls for each in call.replies for name in each.get("made_up", ())]
-        self.has_shared = self._unspoilt == (number, unset)
-        self._unspoilt = None
+        self.executor.restart(is_exact=is_exact or self._forked_with != (number, unset))
+        self._forked_with = number, unset
+        if finds_lines:
+            self.executor.forget_lines()
         stillness.pace, stillness.unset = _PACES[number], unset
         try:
-            if self.has_shared:
-                traces = self.executor.run(calls, self.timeout, Detail.ALL)
-            else:
-                traces = self.executor.replay(calls, self.timeout, as_worker=number)
+            traces = self.executor.replay(calls, self.timeout, as_worker=number)
         finally:
             stillness.pace, stillness.unset = _PACES[0], ()
-        verbatims = [trace.details.verbatim for trace in traces]
-        if self._may_share and all(each and each.left_nothing for each in verbatims):
-            self._unspoilt = number, unset
-        return traces
-
-    def start_afresh(self) -> None:
-        self._unspoilt = None
-
-    def take(self, calls: Sequence[Call], number: int = 0, *, finds_lines: bool = False) -> Take:
-        """Takes of different numbers differ in what is only chance."""
-        studio = self._studio
-        if finds_lines:
-            self.start_afresh()
-            self.executor.restart()
-            self.executor.forget_lines()
-        traces = self._play(calls, number)
         foreign, absent = reads_of(traces, studio.context.policy.project, studio.context.code)
         is_private = bool(foreign) and not Path(foreign or "").is_relative_to(studio.context.policy.project)
         inputs = repr([(call.arguments, call.replies) for call in calls])
@@ -265,8 +248,9 @@ class _Draft:
         self._calls = from_json(self._inputs, player.tools) or []
         names = {name for call in self._calls for name in reach(call.tool, studio.context.code).names}
         self._fills_on_import = has_early_ids or not names.isdisjoint(studio.filled_on_import)
-        player.start_afresh()
-        self._first = first = player.take(self._calls, finds_lines=bool(studio.unordered_lines))
+        self._first = first = player.take(
+            self._calls, finds_lines=bool(studio.unordered_lines), is_exact=True
+        )
         self._any_order = not studio.unordered_lines.isdisjoint(place[:2] for place in first.places)
         self._steady = None if first.obstacle else self._timeless(first)
         self._is_settled = False

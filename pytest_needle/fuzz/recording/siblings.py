@@ -96,8 +96,6 @@ def with_witnesses(selection: Selection) -> list[Take]:
 
 
 def _witnesses(selection: Selection, take: Take) -> list[ToolUnderTest]:
-    if take.traces[-1].details.verbatim and take.traces[-1].details.verbatim.left_nothing:
-        return []
     seeing: list[tuple[bool, int, int, ToolUnderTest]] = []
     for sibling in _siblings(selection, take):
         call = _about(selection, sibling, take)

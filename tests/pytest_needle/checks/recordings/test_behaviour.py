@@ -211,7 +211,7 @@ def test_a_null_and_a_gap_in_a_list_are_recorded_and_an_error_only_once(project)
     assert len(project.calls("look_up")) <= 4
 
 
-def test_examples_share_a_worker_only_while_they_leave_nothing_behind(project, monkeypatch):
+def test_examples_share_a_worker_and_each_meets_it_fresh(project, monkeypatch):
     from pytest_needle.isolation.worker.process import Process
 
     project.write('''
@@ -222,7 +222,7 @@ def test_examples_share_a_worker_only_while_they_leave_nothing_behind(project, m
         @tool
         def lots(most: int) -> list:
             """Draw lots."""
-            return [most, random.Random(0).random(), time.time()]
+            return [most, random.random(), time.time()]
 
         @tool
         def ask(loud: bool) -> bool:
