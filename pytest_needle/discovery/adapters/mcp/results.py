@@ -44,7 +44,7 @@ class ResultReader:
     """Reads the results of one tool that are not marked as errors."""
 
     def __init__(self, schema: Schema | None) -> None:
-        self._has_schema = bool(schema)
+        self._given = schema
         self._schema = OutputSchema(schema)
         # The SDKs put what is not an object under this key.
         self._is_wrapped = list(as_object(as_object(schema).get("properties"))) == ["result"]
@@ -52,10 +52,19 @@ class ResultReader:
     def fits(self, value: object) -> bool:
         return not self._schema.fault_in({"result": value} if self._is_wrapped else value)
 
+    def fault_before_sending(self, structured: object) -> str | None:
+        import jsonschema  # Ours takes a NaN for null.
+
+        try:
+            jsonschema.validate(structured, self._given or {})
+        except jsonschema.ValidationError as error:
+            return f"Output validation error: {error.message}"
+        return None
+
     def read(self, result: Message) -> Reply:
         structured = result.get("structuredContent")
         # The SDKs leave out a null, so only a schema that forbids one shows that something is missing.
-        if structured is None and self._has_schema and self._schema.fault_in(None):
+        if structured is None and self._given and self._schema.fault_in(None):
             return Reply(bad_result="the tool has an output schema, and its result has no structured content")
         if fault := fault_in_media(result.get("content")):
             return Reply(bad_result=fault)

@@ -57,7 +57,12 @@ class Results:
             form = kind, min(len(value), 2), *map(type, value[:1])
         if self._agreements[form] >= _AGREEMENTS and (plain := self._plain(value)):
             return plain
-        message = _as_message(self._convert(value))
+        converted = self._convert(value)
+        message = _as_message(converted)
+        # Version 1 of the SDK checks structured content before a NaN in it has become null.
+        is_altered = isinstance(converted, tuple) and converted[1] != message.get("structuredContent")
+        if is_altered and (fault := self._reader.fault_before_sending(converted[1])):
+            return Reply(bad_result=fault)
         if message.get("isError"):
             return Reply(from_text(text_of(message)), is_error=True)
         reply = self._reader.read(message)
