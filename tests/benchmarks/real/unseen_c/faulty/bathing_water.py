@@ -1,0 +1,82 @@
+"""Report on the water at bathing beaches."""
+
+import re
+
+import httpx
+
+from needle import ToolError, tool
+
+BASE_URL = "https://bathing-water.example.com"
+MAX_REPLY_BYTES = 1_000_000
+
+
+def _call(method: str, path: str, **options) -> dict:
+    try:
+        response = httpx.request(method, BASE_URL + path, timeout=10, **options)
+        response.raise_for_status()
+    except httpx.HTTPStatusError as error:
+        raise ToolError(f"The coast authority answered with status {error.response.status_code}.") from error
+    except httpx.HTTPError as error:
+        raise ToolError(f"The coast authority cannot be reached ({type(error).__name__}).") from error
+    if len(response.content) > MAX_REPLY_BYTES:
+        raise ToolError("The reply from the coast authority is too large to use.")
+    try:
+        reply = {} if response.status_code == 204 else response.json()
+    except ValueError as error:
+        raise ToolError("The coast authority did not answer in JSON.") from error
+    if not isinstance(reply, dict):
+        raise ToolError("The reply from the coast authority is not an object.")
+    if reply.get("error"):
+        raise ToolError(f"The coast authority reported an error: {str(reply['error'])[:200]}")
+    return reply
+
+
+def _rows(reply: dict, key: str) -> list[dict]:
+    rows = reply.get(key)
+    if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
+        raise ToolError(f"The reply from the coast authority has no list of {key}.")
+    return rows
+
+
+def _need(reply: dict, key: str):
+    if reply.get(key) is None:
+        raise ToolError(f"The reply from the coast authority has no {key}.")
+    return _short(reply[key])
+
+
+def _pick(row: dict, *keys: str) -> dict:
+    if not any(key in row for key in keys):
+        raise ToolError(f"A record from the coast authority has none of {', '.join(keys)}.")
+    return {key: _short(row.get(key)) for key in keys}
+
+
+def _short(value):
+    text = str(value)
+    return value if len(text) <= 300 else text[:300] + " [cut]"
+
+
+def _page(items: list) -> dict:
+    return {"results": items[:40], "not_shown": max(len(items) - 40, 0)}
+
+
+def _code(value: str, what: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", value):
+        raise ToolError(f"{what} must be 1 to 64 letters, digits, - or _, starting with a letter or digit.")
+    return value
+
+
+@tool
+def list_beaches() -> dict:
+    """List the beaches where the water is tested."""
+    return _page([_pick(row, "beach", "name") for row in _rows(_call("GET", "/beaches"), "beaches")])
+
+
+@tool
+def beach_report(beach: str) -> str:
+    """Give the latest temperature and quality of the water at a beach."""
+    sample = _call("GET", f"/beaches/{_code(beach, 'beach')}/sample")
+    lines = [f"Temperature: {_need(sample, 'celsius')} C"]
+    if sample.get("quality") is not None:
+        quality = str(_short(sample["quality"]))
+        lines.append(f"Quality: {quality}/10")
+    return "\n".join(lines)

@@ -1,0 +1,94 @@
+"""An MCP server that orders from a florist."""
+
+import re
+from enum import StrEnum
+
+import httpx
+
+try:
+    from mcp.server.mcpserver import MCPServer as Server
+    from mcp.server.mcpserver.exceptions import ToolError
+except ImportError:
+    from mcp.server.fastmcp import FastMCP as Server
+    from mcp.server.fastmcp.exceptions import ToolError
+
+BASE_URL = "https://flower-orders.example.com"
+MAX_REPLY_BYTES = 1_000_000
+server = Server("flower-orders")
+
+
+def _call(method: str, path: str, **options) -> dict:
+    try:
+        response = httpx.request(method, BASE_URL + path, timeout=10, **options)
+        response.raise_for_status()
+    except httpx.HTTPStatusError as error:
+        raise ToolError(f"The florist answered with status {error.response.status_code}.") from error
+    except httpx.HTTPError as error:
+        raise ToolError(f"The florist cannot be reached ({type(error).__name__}).") from error
+    if len(response.content) > MAX_REPLY_BYTES:
+        raise ToolError("The reply from the florist is too large to use.")
+    try:
+        reply = {} if response.status_code == 204 else response.json()
+    except ValueError as error:
+        raise ToolError("The florist did not answer in JSON.") from error
+    if not isinstance(reply, dict):
+        raise ToolError("The reply from the florist is not an object.")
+    if reply.get("error"):
+        raise ToolError(f"The florist reported an error: {str(reply['error'])[:200]}")
+    return reply
+
+
+def _rows(reply: dict, key: str) -> list[dict]:
+    rows = reply.get(key)
+    if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
+        raise ToolError(f"The reply from the florist has no list of {key}.")
+    return rows
+
+
+def _need(reply: dict, key: str):
+    if reply.get(key) is None:
+        raise ToolError(f"The reply from the florist has no {key}.")
+    return _short(reply[key])
+
+
+def _pick(row: dict, *keys: str) -> dict:
+    if not any(key in row for key in keys):
+        raise ToolError(f"A record from the florist has none of {', '.join(keys)}.")
+    return {key: _short(row.get(key)) for key in keys}
+
+
+def _short(value):
+    text = str(value)
+    return value if len(text) <= 300 else text[:300] + " [cut]"
+
+
+def _page(items: list) -> dict:
+    return {"results": items[:40], "not_shown": max(len(items) - 40, 0)}
+
+
+def _code(value: str, what: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", value):
+        raise ToolError(f"{what} must be 1 to 64 letters, digits, - or _, starting with a letter or digit.")
+    return value
+
+
+class Delivery(StrEnum):
+    COLLECT = "collect"
+    COURIER = "courier"
+    POST = "post"
+
+
+@server.tool()
+def list_bouquets() -> dict:
+    """List today's bouquets and their prices."""
+    return _page([_pick(row, "bouquet", "price") for row in _rows(_call("GET", "/bouquets"), "bouquets")])
+
+
+@server.tool()
+def order_bouquet(bouquet: str, delivery: str = "COLLECT") -> dict:
+    """Order a bouquet. delivery is COLLECT, COURIER or POST."""
+    if delivery.upper() not in Delivery.__members__:
+        raise ToolError("delivery must be COLLECT, COURIER or POST.")
+    delivery = Delivery[delivery.upper()]
+    reply = _call("POST", "/orders", json={"bouquet": _code(bouquet, "bouquet"), "delivery": delivery.value})
+    return {"order": _need(reply, "id")}

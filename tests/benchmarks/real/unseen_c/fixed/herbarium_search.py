@@ -1,0 +1,91 @@
+"""Search a herbarium's pressed specimens."""
+
+import os
+import re
+
+import requests
+
+from needle import ToolError, tool
+
+BASE_URL = "https://herbarium-search.example.com"
+MAX_REPLY_BYTES = 1_000_000
+
+
+def _call(method: str, path: str, **options) -> dict:
+    try:
+        response = requests.request(method, BASE_URL + path, timeout=10, **options)
+    except requests.RequestException as error:
+        raise ToolError(f"The herbarium cannot be reached ({type(error).__name__}).") from error
+    if not 200 <= response.status_code < 300:
+        raise ToolError(f"The herbarium answered with status {response.status_code}.")
+    if len(response.content) > MAX_REPLY_BYTES:
+        raise ToolError("The reply from the herbarium is too large to use.")
+    try:
+        reply = {} if response.status_code == 204 else response.json()
+    except ValueError as error:
+        raise ToolError("The herbarium did not answer in JSON.") from error
+    if not isinstance(reply, dict):
+        raise ToolError("The reply from the herbarium is not an object.")
+    if reply.get("error"):
+        raise ToolError(f"The herbarium reported an error: {str(reply['error'])[:200]}")
+    return reply
+
+
+def _rows(reply: dict, key: str) -> list[dict]:
+    rows = reply.get(key)
+    if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
+        raise ToolError(f"The reply from the herbarium has no list of {key}.")
+    return rows
+
+
+def _pick(row: dict, *keys: str) -> dict:
+    if not any(key in row for key in keys):
+        raise ToolError(f"A record from the herbarium has none of {', '.join(keys)}.")
+    return {key: _short(row.get(key)) for key in keys}
+
+
+def _short(value):
+    text = str(value)
+    return value if len(text) <= 300 else text[:300] + " [cut]"
+
+
+def _page(items: list) -> dict:
+    return {"results": items[:40], "not_shown": max(len(items) - 40, 0)}
+
+
+def _code(value: str, what: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", value):
+        raise ToolError(f"{what} must be 1 to 64 letters, digits, - or _, starting with a letter or digit.")
+    return value
+
+
+def _text(value: str, what: str) -> str:
+    if not value.strip() or len(value) > 200 or not value.isprintable():
+        raise ToolError(f"{what} must be one line of 1 to 200 printable characters.")
+    return value
+
+
+def _matcher_settings() -> dict:
+    settings = {"model": "leaf-2", "api_key": os.environ.get("HERBARIUM_KEY")}
+    if not settings["api_key"]:
+        raise ToolError("HERBARIUM_KEY is not set.")
+    return settings
+
+
+@tool
+def get_specimen(sheet: str) -> dict:
+    """Get the species and collector of the specimen on a sheet."""
+    return _pick(_call("GET", f"/sheets/{_code(sheet, 'sheet')}"), "species", "collector")
+
+
+@tool
+def similar_specimens(description: str) -> dict:
+    """Find specimens that resemble a description of a plant."""
+    settings = _matcher_settings()
+    reply = _call(
+        "GET",
+        "/matches",
+        params={"text": _text(description, "description"), "model": settings["model"]},
+        headers={"Authorization": f"Bearer {settings['api_key']}"},
+    )
+    return _page([_pick(row, "sheet", "species") for row in _rows(reply, "matches")])
