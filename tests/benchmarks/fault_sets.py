@@ -38,6 +38,8 @@ class Label(NamedTuple):
     symptom: Symptom | None
     """None for a sound tool."""
     witness: list[dict]
+    others: tuple["Label", ...] = ()
+    """Further faults of the tool. They count neither as found nor as missed."""
 
 
 def set_names():
@@ -46,14 +48,12 @@ def set_names():
 
 def read_labels(name):
     entries = json.loads((SETS / name / "labels.json").read_bytes())
-    return {
-        tool: Label(
-            entry["kind"],
-            None if entry["kind"] == "sound" else Symptom.of(entry["rule"], entry["exception"]),
-            entry["witness"],
-        )
-        for tool, entry in entries.items()
-    }
+    return {tool: _label(entry) for tool, entry in entries.items()}
+
+
+def _label(entry):
+    symptom = None if entry["kind"] == "sound" else Symptom.of(entry["rule"], entry["exception"])
+    return Label(entry["kind"], symptom, entry["witness"], tuple(map(_label, entry.get("others", ()))))
 
 
 def load_tools(name, modules=None):

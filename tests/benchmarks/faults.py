@@ -126,8 +126,9 @@ def mistakes(runs, labels):
             errors = run.outcomes[tool].errors
             if label.symptom and label.symptom not in errors:
                 counts[f"missed       {tool}: {label.symptom} ({label.kind})"] += 1
+            labelled = {each.symptom for each in (label, *label.others)}
             heading = "not labelled" if label.symptom else "false alarm "
-            counts.update(f"{heading} {tool}: {error}" for error in errors - {label.symptom})
+            counts.update(f"{heading} {tool}: {error}" for error in errors - labelled)
     return counts
 
 

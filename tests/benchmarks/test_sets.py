@@ -22,10 +22,11 @@ each_set = pytest.mark.parametrize("name", LABELS, ids="{}/".format)
 
 def each_label(*kinds):
     cases = [
-        pytest.param(name, tool, label, id=f"{name}/{tool}")
+        pytest.param(name, tool, each, id=f"{name}/{tool}")
         for name, labels in LABELS.items()
         for tool, label in labels.items()
-        if label.kind in kinds
+        for each in (label, *label.others)
+        if each.kind in kinds
     ]
     return pytest.mark.parametrize(("name", "tool", "label"), cases)
 
