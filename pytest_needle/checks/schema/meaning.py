@@ -165,6 +165,10 @@ def required_problems(document: Document) -> Iterator[Problem]:
             yield Problem("unknown-required", (*path, "required"), message, fix)
 
 
+def _says_what_it_holds(array: Schema) -> bool:
+    return any(array[keyword] != {} for keyword in _CONTENTS.intersection(array))
+
+
 def vagueness_problems(document: Document) -> Iterator[Problem]:
     for name, schema in parameters_of(document).items():
         if schema is not False and _TYPING.isdisjoint(as_dict(schema)):
@@ -173,6 +177,6 @@ def vagueness_problems(document: Document) -> Iterator[Problem]:
     for path, node in document.nodes:
         kind = node.get("type")
         is_array = kind == "array" or (isinstance(kind, list) and "array" in kind)
-        if is_array and not any(_CONTENTS.intersection(part) for part in parts(node, document)):
-            message = "The array has no `items`, so a model must guess what it holds."
+        if is_array and not any(map(_says_what_it_holds, parts(node, document))):
+            message = "The array has no `items`, or empty ones, so a model must guess what it holds."
             yield Problem("array-without-items", path, message, "Name the item type, as in list[str].")

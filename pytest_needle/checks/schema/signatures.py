@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -10,6 +11,9 @@ from typing import Any
 from needle.inspection import nearest, read_docstring
 from pytest_needle.model.tool import ToolUnderTest
 from pytest_needle.schemas.problems import Problem, show
+
+_NEVER_NULL = ("string", "integer", "number", "boolean", "array", "object")
+_PLAIN_TYPE = re.compile(r"(?:str|int|float|bool|list|dict|List|Dict)\b")
 
 
 def signature_problems(tool: ToolUnderTest, properties: Mapping[str, Any]) -> Iterator[Problem]:
@@ -31,6 +35,8 @@ def signature_problems(tool: ToolUnderTest, properties: Mapping[str, Any]) -> It
         yield Problem("unsupported-type", ("properties", name), message, fix)
     if tool.function is not None and (parameters := _parameters(tool.function)) is not None:
         yield from _unannotated(parameters, properties)
+        if tool.record is None and tool.checks_input:  # Ours takes a null for the default.
+            yield from _null_defaults(parameters, properties)
         yield from _docstring_problems(tool.function.__doc__, parameters, properties)
 
 
@@ -70,6 +76,24 @@ def _unannotated(
         if is_text and not isinstance(parameter.default, str):
             message = f"The parameter {show(name)} has no annotation, and is published as text."
             yield Problem("untyped-parameter", ("properties", name), message, "Annotate it.")
+
+
+def _null_defaults(
+    parameters: Mapping[str, inspect.Parameter], properties: Mapping[str, Any]
+) -> Iterator[Problem]:
+    """Some builders drop the null from the schema and still accept it, so the annotation decides."""
+    for name, schema in properties.items():
+        if name not in parameters or not isinstance(schema, dict) or schema.get("default", ...) is not None:
+            continue
+        annotation = parameters[name].annotation
+        is_typed = schema.get("type") in _NEVER_NULL and not schema.get("nullable")
+        if (
+            is_typed
+            and _PLAIN_TYPE.match(getattr(annotation, "__name__", str(annotation)))
+            and "None" not in str(annotation)
+        ):
+            message = f"The default of {show(name)} is null, but a model that sends null is refused."
+            yield Problem("null-default", ("properties", name), message, "Add `| None` to its annotation.")
 
 
 def _docstring_problems(

@@ -131,6 +131,7 @@ FAULTY = [
     ("untyped-parameter", "properties.a", taking({"description": "Anything."})),
     ("untyped-parameter", "properties.a", taking(True)),
     ("array-without-items", "properties.a", taking({"type": ["array", "null"]})),
+    ("array-without-items", "properties.a", taking({"type": "array", "items": {}})),
     ("python-regex", "properties.a.pattern", taking({**TEXT, "pattern": r"^a\Z"})),
     ("media-type", "properties.a", taking({"type": "image"})),
 ]
@@ -311,6 +312,16 @@ def test_parameters_with_no_type():
         """Pick one."""
 
     assert sorted(found(of_function(pick))) == [("untyped-parameter", f"properties.{name}") for name in "abe"]
+
+
+def test_a_null_default_that_the_type_refuses():
+    def find(depot: str = None, town: str | None = None):  # noqa: RUF013
+        pass
+
+    schema = {"type": "object", "properties": dict.fromkeys(("depot", "town"), TEXT | {"default": None})}
+    assert found(defined(schema, function=find, parameter_names=frozenset({"depot", "town"}))) == [
+        ("null-default", "properties.depot")
+    ]
 
 
 def test_a_docstring_that_has_drifted():
