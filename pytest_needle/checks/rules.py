@@ -19,6 +19,14 @@ UNFINISHED = Rule(
     "warning",
     "a call waits for something that cannot run in a forked worker, such as a process pool",
 )
+BROKEN_REFERENCE = Rule(
+    "broken-reference",
+    "fuzz",
+    "warning",
+    "a line that no call has shown to fail names something that does not exist, calls a function wrongly, or "
+    "does not await a coroutine",
+    "mend this line",
+)
 NOT_EXERCISED = Rule(
     "not-exercised", "fuzz", "warning", "no call did the tool's work, so the item is skipped"
 )
@@ -30,5 +38,5 @@ RULES: dict[str, Rule] = {
     **recordings.RULES,
     **calls.RULES,
     **experiments.RULES,
-    **by_name(FLAKY, UNFINISHED, NOT_EXERCISED),
+    **by_name(FLAKY, UNFINISHED, BROKEN_REFERENCE, NOT_EXERCISED),
 }

@@ -20,6 +20,7 @@ from pytest_needle.execution.handler import AroundWhat
 from pytest_needle.fuzz.budget import DEFAULT_CALLS, Budget
 from pytest_needle.fuzz.findings.confirm import Confirmer
 from pytest_needle.fuzz.findings.not_exercised import is_exercised, not_exercised, unreachable
+from pytest_needle.fuzz.findings.references import unshown
 from pytest_needle.fuzz.findings.result import result_of, with_reasons
 from pytest_needle.fuzz.findings.write import write_up
 from pytest_needle.fuzz.schedule import SEQUENCE_SHARE, Turn
@@ -105,7 +106,9 @@ class Fuzzer:
         except CannotGenerate as error:
             return Result(tool, [not_exercised(tool, str(error))])
         self._found_alone[tool] = _keys(cases)
-        return with_reasons(replace(self._result(search, cases, tools), replays=replays), search)
+        result = self._result(search, cases, tools)
+        result.findings += list(unshown(search, result.findings, self._context))
+        return with_reasons(replace(result, replays=replays), search)
 
     def fuzz_together(
         self,

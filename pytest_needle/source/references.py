@@ -1,0 +1,203 @@
+"""Names, attributes and calls that cannot work, found by holding the source against the live objects.
+
+No line has to run, so it also sees handlers and branches that no call reaches. In doubt it is silent.
+"""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import dis
+import inspect
+import linecache
+import os
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from types import FunctionType, MethodType, ModuleType
+from typing import Any, NamedTuple
+
+from pytest_needle.model.effects import Frame
+from pytest_needle.source.callables import attributes
+from pytest_needle.source.ownership import UserCode
+from pytest_needle.source.reach import code_objects
+from pytest_needle.source.syntax import Function
+
+_UNKNOWN: Any = object()
+# Such a function knows that what it names may be missing here.
+_IS_CAREFUL = re.compile(
+    r"hasattr|platform|os\.name|version|windows|\b(?:Attribute|Name|Import|Type)Error|\bglobals\(|\bcallable\(",
+    re.IGNORECASE,
+)
+# What these hold depends on the system.
+_SYSTEM_MODULES = frozenset(
+    {
+        "os",
+        "sys",
+        "subprocess",
+        "signal",
+        "socket",
+        "select",
+        "ctypes",
+        "asyncio",
+        "errno",
+        "stat",
+        "resource",
+    }
+)
+
+
+class Broken(NamedTuple):
+    frame: Frame
+    problem: str
+
+
+def broken_references(function: FunctionType, code: UserCode) -> Iterator[Broken]:
+    file, first = function.__code__.co_filename, function.__code__.co_firstlineno
+    node = code.file(file).function_at(first)
+    if node is None or node.name != function.__code__.co_name:
+        return
+    if _IS_CAREFUL.search("".join(linecache.getlines(file)[node.body[0].lineno - 1 : node.end_lineno])):
+        return
+    for line, problem in _Reader(function, node, code).problems():
+        yield Broken((file, line, node.name), problem)
+
+
+class _Bindings(NamedTuple):
+    """What a file assigns, whether or not that has run."""
+
+    at_top: set[str]
+    later: set[str]
+    """Globals that functions assign, and attributes that anything does."""
+
+
+@lru_cache(maxsize=64)
+def _bindings(file: str) -> _Bindings:
+    try:
+        tree = ast.parse("".join(linecache.getlines(file)))
+    except (SyntaxError, ValueError):
+        tree = ast.Module([], [])
+    later: set[str] = set()
+    for node in ast.walk(tree):
+        match node:
+            case ast.Global(names):
+                later.update(names)
+            case ast.Attribute(_, name, ast.Store()):
+                later.add(name)
+    return _Bindings(set(_bound_in(tree)), later)
+
+
+def _bound_in(scope: ast.AST) -> Iterator[str]:
+    for node in ast.iter_child_nodes(scope):
+        match node:
+            case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+                yield name
+            case ast.Name(name, ast.Store()):
+                yield name
+            case ast.alias(name, other):
+                yield other or name.partition(".")[0]
+            case _:
+                yield from _bound_in(node)
+
+
+class _Reader:
+    def __init__(self, function: FunctionType, node: Function, code: UserCode) -> None:
+        self._function, self._node, self._code = function, node, code
+        self._scope = function.__globals__
+        self._parts = list(code_objects(function.__code__))
+        self._locals = {n for p in self._parts for n in (*p.co_varnames, *p.co_cellvars, *p.co_freevars)}
+        self._file = function.__code__.co_filename
+
+    def problems(self) -> Iterator[tuple[int, str]]:
+        yield from self._undefined()
+        for node in (part for statement in self._node.body for part in ast.walk(statement)):
+            match node:
+                case ast.Attribute(holder, name, ast.Load()) if self._is_missing(self._value(holder), name):
+                    yield node.lineno, f"`{ast.unparse(holder)}` has no attribute `{name}`"
+                case ast.Expr(ast.Call(callee)) if _is_async(self._value(callee)):
+                    yield node.lineno, f"`{ast.unparse(callee)}()` is not awaited, so it never runs"
+                case ast.Call() if problem := self._of_call(node):
+                    yield node.lineno, problem
+
+    def _undefined(self) -> Iterator[tuple[int, str]]:
+        for part in self._parts:
+            if all(name in self._scope or name in vars(builtins) for name in part.co_names):
+                continue
+            for each in dis.get_instructions(part):
+                name, line = each.argval, each.positions and each.positions.lineno
+                if each.opname != "LOAD_GLOBAL" or name in self._scope or name in vars(builtins):
+                    continue
+                if line and not any(name in names for names in _bindings(self._file)):
+                    yield line, f"the name `{name}` is not defined"
+
+    def _value(self, node: ast.expr) -> Any:
+        """Return the object that an expression will stand for, if nothing has to run to know that."""
+        match node:
+            case ast.Name(name) if name in self._scope and name not in self._locals:
+                return self._unless_replaced(name, self._scope[name])
+            case ast.Attribute(inner, name) if (holder := self._value(inner)) is not _UNKNOWN:
+                if name in attributes(holder) and not issubclass(type(holder), type):
+                    return self._unless_replaced(name, attributes(holder)[name])
+                found = inspect.getattr_static(type(holder), name, None)
+                if type(found) is FunctionType and not issubclass(type(holder), type):
+                    return self._unless_replaced(name, MethodType(found, holder))
+        return _UNKNOWN
+
+    def _unless_replaced(self, name: str, value: object) -> Any:
+        return _UNKNOWN if value is None or name in _bindings(self._file).later else value
+
+    def _is_missing(self, holder: Any, name: str) -> bool:
+        if holder is _UNKNOWN or name.startswith("__"):
+            return False
+        if inspect.getattr_static(holder, name, _UNKNOWN) is not _UNKNOWN:
+            return False
+        if inspect.getattr_static(holder, "__getattr__", None) or name in _bindings(self._file).later:
+            return False
+        if type(holder) is ModuleType:
+            return _module_lacks(vars(holder), name, self._code)
+        kinds = holder.__mro__ if issubclass(type(holder), type) else type(holder).__mro__
+        if any(vars(kind).get("__getattribute__") for kind in kinds[:-1] if kind.__module__ != "builtins"):
+            return False
+        # An object may get the attribute later, from any of its classes.
+        files = (attributes(inspect.getmodule(kind)).get("__file__") for kind in kinds)
+        setting = rf"\.{name}\b[^=\n(]*=|^\s+{name}:|setattr|__dict__"
+        return not any(re.search(setting, _text(file), re.MULTILINE) for file in files if file)
+
+    def _of_call(self, node: ast.Call) -> str | None:
+        callee, name = self._value(node.func), ast.unparse(node.func)
+        if callee is not _UNKNOWN and not callable(callee):
+            return f"`{name}` is a {type(callee).__name__}, which cannot be called"
+        keywords = {each.arg: None for each in node.keywords if each.arg}
+        is_spread = len(keywords) < len(node.keywords) or any(type(each) is ast.Starred for each in node.args)
+        if is_spread or type(callee) not in (FunctionType, MethodType):
+            return None
+        try:
+            signature = inspect.signature(callee, follow_wrapped=False)
+        except (NameError, TypeError, ValueError):
+            return None
+        if "__signature__" in attributes(getattr(callee, "__func__", callee)):
+            return None
+        try:
+            signature.bind(*node.args, **keywords)
+        except TypeError as error:
+            return f"the call to `{name}` does not fit its parameters: {error}"
+        return None
+
+
+def _module_lacks(scope: dict[str, Any], name: str, code: UserCode) -> bool:
+    file = scope.get("__file__")
+    if not file or scope["__name__"] in _SYSTEM_MODULES:
+        return False
+    # It may be a module that something imports later.
+    folders = (folder for folder in scope.get("__path__", ()) if os.path.isdir(folder))
+    if any(each.partition(".")[0] == name for folder in folders for each in os.listdir(folder)):
+        return False
+    return not (code.owns(file) and any(name in names for names in _bindings(file)))
+
+
+def _text(file: str) -> str:
+    return "".join(linecache.getlines(file))
+
+
+def _is_async(callee: object) -> bool:
+    return type(callee) in (FunctionType, MethodType) and inspect.iscoroutinefunction(callee)

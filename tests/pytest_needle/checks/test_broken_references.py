@@ -1,0 +1,92 @@
+SOURCE = """
+    import json
+    import logging
+    import os
+    import xml
+
+    log = logging.getLogger("mill")
+    wheel = None
+
+    class Mill:
+        def open(self):
+            self.stones = 2
+
+        def grind(self, sacks, *, fine=False):
+            return sacks
+
+        async def stop(self):
+            pass
+
+    mill = Mill()
+
+    def _is_rare(n):
+        return n * n == 2
+
+    def _start():
+        global wheel, sluice
+        wheel = sluice = Mill()
+
+    @tool
+    def undefined(n: int):
+        return sacks_left if _is_rare(n) else n
+
+    @tool
+    def not_in_the_module(n: int):
+        try:
+            return n
+        except json.ParseError:
+            return 0
+
+    @tool
+    def not_on_the_object(n: int):
+        return mill.sift(n) if _is_rare(n) else n
+
+    @tool
+    def wrong_keyword(n: int):
+        return mill.grind(n, coarse=True) if _is_rare(n) else n
+
+    @tool
+    def not_callable(n: int):
+        return mill(n) if _is_rare(n) else n
+
+    @tool
+    async def not_awaited(n: int):
+        mill.stop()
+        return n
+
+    @tool
+    def shown_by_a_call(n: int):
+        return flour
+
+    @tool
+    def sound(n: int, json: str = ""):
+        if _is_rare(n):
+            import xml.dom.pulldom
+            _start()
+            log.info("%s %s %s", mill.stones, os.startfile, xml.dom, exc_info=True)
+            return wheel.grind(sluice), json.upper(), mill.grind(n, fine=True), [later for later in "ab"]
+        return n
+
+    @tool
+    def careful(n: int):
+        return json.fast(n) if hasattr(json, "fast") else n
+"""
+
+
+def test_lines_that_cannot_work(fuzz):
+    run = fuzz(SOURCE, "--needle-calls=5")
+    said = {
+        tool["name"]: finding["message"].partition(": ")[2]
+        for tool in run.report["tools"]
+        for finding in tool["findings"]
+        if finding["rule"] == "broken-reference"
+    }
+    assert said == {
+        "undefined": "the name `sacks_left` is not defined",
+        "not_in_the_module": "`json` has no attribute `ParseError`",
+        "not_on_the_object": "`mill` has no attribute `sift`",
+        "wrong_keyword": "the call to `mill.grind` does not fit its parameters: "
+        "got an unexpected keyword argument 'coarse'",
+        "not_callable": "`mill` is a Mill, which cannot be called",
+        "not_awaited": "`mill.stop()` is not awaited, so it never runs",
+    }
