@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import ast
+import linecache
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from types import TracebackType
 from typing import Any
 
@@ -13,6 +14,7 @@ from pytest_needle.execution.exceptions import CATCH_ALL, ExceptionReader
 from pytest_needle.execution.tracebacks import chain, entries, is_own, is_raise, own_entries
 from pytest_needle.isolation import Blocked
 from pytest_needle.model.data import ABSENT, JSON_TEXT, get, name_at, places
+from pytest_needle.model.effects import Effect, Sql
 from pytest_needle.model.tool import Arguments, Reply, ToolUnderTest
 from pytest_needle.model.trace import Caught, Ending
 from pytest_needle.source.ownership import UserCode
@@ -21,6 +23,10 @@ from pytest_needle.source.ownership import UserCode
 _BUGS = (AttributeError, NameError, UnboundLocalError, TypeError)
 # Their texts speak of the code, and tell a model nothing of its call.
 _SLIPS = (*_BUGS, IndexError, KeyError, RecursionError, AssertionError, NotImplementedError)
+_WRONG_SQL = re.compile(
+    r"syntax error|unrecognized token|no such column|has no column named"
+    r"|number of bindings|values (?:for|were)"
+)
 _TYPING = ("type", "enum", "const", "properties")
 _JOINING = ("$ref", "allOf", "anyOf", "oneOf")
 
@@ -33,7 +39,12 @@ class CatchAlls:
         self._handlers: dict[tuple[object, ...], tuple[ast.ExceptHandler | None, bool]] = {}
 
     def caught(
-        self, seen: Iterable[BaseException], reply: Reply, ending: Ending, arguments: Arguments
+        self,
+        seen: Iterable[BaseException],
+        reply: Reply,
+        ending: Ending,
+        arguments: Arguments,
+        effects: Sequence[Effect],
     ) -> Iterator[Caught]:
         """`seen` holds the exceptions that passed through the user's code."""
         for error in seen:
@@ -43,6 +54,9 @@ class CatchAlls:
             if head is None or not is_own(head, self._code):
                 continue
             handler, is_narrow = self._handler_at(head, type(error))
+            if ending.kind != "ok" and _is_wrong_sql(error, effects, arguments, self._code):
+                yield Caught(self._exceptions.described(error), is_disguised_bug=True, is_explained=False)
+                continue
             if is_narrow or self._exceptions.is_refusal(error):
                 continue
             answer = f"{ending.text} {reply.value}"
@@ -101,6 +115,29 @@ class CatchAlls:
                     self._handlers[key] = handler, not matched <= CATCH_ALL
                     break
         return self._handlers[key]
+
+
+def _is_wrong_sql(
+    error: BaseException, effects: Sequence[Effect], arguments: Arguments, code: UserCode
+) -> bool:
+    """Whether SQLite has refused a statement of the code's own, to which the call has given nothing."""
+    if type(error).__module__ != "sqlite3" or not _WRONG_SQL.search(str(error)):
+        return False
+    statements = [each.text.lower() for each in effects if type(each) is Sql]
+    # A full-text query has a syntax of its own.
+    if not statements or "match" in statements[-1]:
+        return False
+    files = {entry.tb_frame.f_code.co_filename for entry in own_entries(error, code)}
+    source = " ".join(word for file in files for line in linecache.getlines(file) for word in line.split())
+    if " ".join(statements[-1].split()[:2]) not in source.lower():  # It may be a query that was saved.
+        return False
+    for path, value in places(arguments):
+        if value in ([], {}, ""):  # It may have left a gap.
+            return False
+        texts = (str(each).lower() for each in (value, *path[1:]) if type(each) in (str, int, float))
+        if any(word in statements[-1] for text in texts for word in re.findall(r"\w+", text) or [""]):
+            return False
+    return True
 
 
 def _objects_to_a_type(error: BaseException, called: TracebackType) -> bool:

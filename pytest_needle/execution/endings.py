@@ -67,7 +67,9 @@ class Connection:
         if seen and ending.kind == "failed":
             handled = (self._exceptions.described(error) for error in seen if error is not reply.exception)
             details = Details(failures=tuple(each.frames for each in handled if each.is_external))
-        elif seen and (caught := tuple(self._catch_alls.caught(seen, reply, ending, reveal(unpack(packed))))):
+        elif seen and (
+            caught := tuple(self._catch_alls.caught(seen, reply, ending, reveal(unpack(packed)), effects))
+        ):
             details = Details(caught=caught)
             if bug := next((each.error for each in caught if each.is_disguised_bug), None):
                 ending = Ending("failed", "disguised bug", bug.text, (bug.name, bug.frames), bug.frames)

@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
-from pytest_needle.execution.stand_ins import Knowledge, Replies, Report, is_varied
+import re
+
+from pytest_needle.execution.stand_ins import Knowledge, Replies, Report, is_failure, is_varied
 from pytest_needle.execution.stand_ins.service import GoingInCircles
 from pytest_needle.model.effects import Program, Request, Stack
 from pytest_needle.model.questions import is_answer
 from pytest_needle.model.trace import Cause, Details, Ending, Kind, Raised, Trace
 from pytest_needle.source.flow import depends_on
 from pytest_needle.source.ownership import UserCode
+
+# Python objects to a type that no reply is parsed into.
+_OWN_TYPE = r"tuple|set|coroutine|generator|function|method"
+_OF_NO_REPLY = re.compile(
+    rf"^TypeError: .*\b(?:got|not) '?(?:{_OWN_TYPE}|(?!None)[A-Z]\w+)'?$"
+    rf"|^(?:Type|Attribute)Error: '(?:{_OWN_TYPE})' object"
+)
 
 
 def behind_replies(trace: Trace, knowledge: Knowledge | None, code: UserCode) -> Trace:
@@ -64,6 +73,9 @@ class _Blame:
             kind: Kind = "blocked" if cause == "misread" else "refused"
             return ending._replace(kind=kind, cause=cause, error=error), details
         if ending.cause in ("bad result", "property"):
+            # What a tool returns when its service fails must fit as well.
+            if ending.cause == "bad result" and any(is_failure(each.reply) for each in self._sent):
+                return ending, details._replace(rests_on_reply=True)
             if self._is_varied:
                 return ending._replace(kind="returned_error", cause="tripped"), details._replace(broken=())
             details = details._replace(rests_on_reply=not ending.frames or self._depends(ending.frames))
@@ -78,7 +90,7 @@ class _Blame:
             return None
         if self._is_varied:
             return "tripped"
-        if self._knowledge is None and not error.is_refusal:
+        if (self._knowledge is None and not error.is_refusal) or _OF_NO_REPLY.search(error.text):
             return None
         # A program that was not run has written no file.
         lacks_output = error.is_external and any(type(each) is Program for each in self._sent)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from pytest_needle.model.call import Call
+from pytest_needle.model.data import JSON_TEXT, get
 from pytest_needle.model.fault import Fault
 from pytest_needle.model.rule import Rule
 from pytest_needle.model.tool import ToolUnderTest
@@ -25,6 +27,8 @@ def check(trace: Trace) -> Iterator[Fault]:
     ending, error = trace.ending, trace.ending.error
     if ending.kind != "refused":
         return
+    if error is None and _has_stray_json(trace.call):
+        return
     if error is None:
         yield Fault(
             HIDDEN_CONSTRAINT, f"the schema allows a call that was rejected: {ending.text}", variant="any"
@@ -37,6 +41,13 @@ def check(trace: Trace) -> Iterator[Fault]:
         yield Fault(
             HIDDEN, message, error.name, error.frames, error.name, fix=_how_to_refuse(trace.call.tool)
         )
+
+
+def _has_stray_json(call: Call) -> bool:
+    """MCP's SDK parses a text that looks like JSON. That matters only to a tool which asks for such text."""
+    texts = (value for value in call.arguments.values() if type(value) is str)
+    is_parsed = any(isinstance(get(text, (JSON_TEXT,)), dict | list) for text in texts)
+    return is_parsed and "json" not in str(call.tool.definition).lower()
 
 
 def _how_to_refuse(tool: ToolUnderTest) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import cycle, islice
 from typing import Any
 
@@ -14,12 +14,14 @@ from pytest_needle.checks.experiments.lab import Bench, Lab, Script, Step, Subje
 from pytest_needle.checks.experiments.purposes import Parameter, only_reads, parameters_of, says
 from pytest_needle.model.call import Call, Link
 from pytest_needle.model.data import ABSENT, get, is_absurd, name_at, pack, places
+from pytest_needle.model.effects import FileAccess, Sql
 from pytest_needle.model.trace import Trace
 from pytest_needle.model.values import fitted, is_identifying, words_of
 from pytest_needle.source.mutation import may_mutate
 
 WORDS = ("otter", "heron", "bison", "gecko", "stoat", "quail", "tapir", "okapi", "wombat", "lemur", "egret")
 """Values are marked with these, to be known again in results and stores."""
+NO_MATCH = "zqxj"
 LONG_LISTS = ({"to": "*", "lasting": True, "lengths": {"*": 6}},)
 """Replies with enough in them for a filter, an order or a limit to show."""
 _ODD = re.compile(r"[^A-Za-z0-9 .,!@/:_-]|^\W|^$|.{60}")
@@ -167,12 +169,19 @@ class Ground:
         self._lab = lab
         self.subjects = {lab.tool: lab.subject, **lab.siblings}
 
+    @cached_property
     def _relatives(self) -> list[Subject]:
-        """The siblings that have worked, first those whose names have a noun of this tool's."""
-        names = " ".join([self._lab.tool.name, *(each.name for each in parameters_of(self._lab.subject))])
+        """The siblings that have worked, first those whose names have a noun of this tool's.
+
+        All tools that use files are one group, so those with a store or a source file in common come alone.
+        """
+        own = self._lab.subject
+        names = " ".join([own.tool.name, *(each.name for each in parameters_of(own))])
         nouns = set(words_of(names))
         working = [each for each in self.subjects.values() if each.has_answered]
-        return sorted(working, key=lambda each: nouns.isdisjoint(words_of(each.tool.name)[1:]))
+        close = [each for each in working if not _files_of(own).isdisjoint(_files_of(each))]
+        chosen = close if any(each is not own for each in close) else working
+        return sorted(chosen, key=lambda each: nouns.isdisjoint(words_of(each.tool.name)[1:]))
 
     @cached_property
     def _makers(self) -> list[Subject]:
@@ -180,7 +189,7 @@ class Ground:
             return []
         writers = [
             each
-            for each in self._relatives()
+            for each in self._relatives
             if each.tool is not self._lab.tool and not only_reads(each.tool) and may_write(each)
             if not says(each.tool, purposes.REMOVING)
         ]
@@ -286,7 +295,7 @@ class Ground:
 
     def readers(self, earlier: Sequence[Trace]) -> list[Call]:
         """Return a call to each sibling that may show what these calls have stored."""
-        readers = [each for each in self._relatives() if only_reads(each.tool)][:_MOST_READERS]
+        readers = [each for each in self._relatives if only_reads(each.tool)][:_MOST_READERS]
         return [referring(each, call, earlier) for each in readers for call in guesses(each)[:1]]
 
 
@@ -300,9 +309,19 @@ def moved(call: Call, distance: int) -> Call:
     return call._replace(links=tuple(link._replace(back=link.back + distance) for link in call.links))
 
 
+@lru_cache(maxsize=purposes.MOST_SUBJECTS)
 def sends(subject: Subject) -> bool:
     """Whether it makes requests or starts programs."""
     return any(map(sent_by, subject.traces))
+
+
+@lru_cache(maxsize=purposes.MOST_SUBJECTS)
+def _files_of(subject: Subject) -> set[str]:
+    """Return the files that hold its code, and those that hold its data."""
+    effects = [effect for trace in subject.traces for effect in trace.details.effects]
+    data = {each.database for each in effects if type(each) is Sql}
+    data.update(each.path for each in effects if type(each) is FileAccess)
+    return data.union(subject.lines.functions.values())
 
 
 def _is_a_wrapper(subject: Subject) -> bool:
@@ -312,6 +331,7 @@ def _is_a_wrapper(subject: Subject) -> bool:
     return is_remote and not any(map(touched_by, subject.traces))
 
 
+@lru_cache(maxsize=purposes.MOST_SUBJECTS)
 def may_write(subject: Subject) -> bool:
     if any(map(paths_changed_by, subject.traces)) or may_mutate(subject.lines.functions):
         return True

@@ -21,6 +21,7 @@ from pytest_needle.checks.experiments.comparing import (
 )
 from pytest_needle.checks.experiments.ground import (
     LONG_LISTS,
+    NO_MATCH,
     WORDS,
     Ground,
     calls_of,
@@ -72,9 +73,10 @@ _NEUTRAL_AT_ZERO = frozenset(
         "include with show force only verbose recursive dry indent discount font width height scale"
     )
 )
-_NEVER_CLEARED = frozenset(words_of("status state type kind priority role email password mode format"))
+_NEVER_CLEARED = frozenset(words_of("id status state type kind priority role email password mode format"))
+_EDITING = purposes.UPDATING | purposes.REMOVING | {"replace", "substitute", "redact", "mark", "move"}
 _MOST_MODES, _MOST_VALUES = 4, 3
-_NO_MATCH, _INSERTED = "zqxj", WORDS[-1]
+_INSERTED = WORDS[-1]
 
 
 def check(lab: Lab) -> Iterator[Case]:
@@ -224,9 +226,11 @@ class _Inquiry:
 
     def empty_search(self) -> Case | None:
         parameter, roles, lab = self._parameter, self._found.roles, self._lab
-        is_search = ("searched" in roles and not parameter.is_key) or parameter.words & purposes.SEARCHING
+        is_searched = "searched" in roles and not parameter.is_key and not purposes.only_reads(lab.tool)
+        # A library or a database may do the searching.
+        is_named_so = bool(parameter.words & purposes.SEARCHING) and says(lab.tool, _EDITING)
         is_edit = "replaced" in roles or (
-            is_search and lab.shares_state and not purposes.only_reads(lab.tool) and may_write(lab.subject)
+            (is_searched or is_named_so) and lab.shares_state and may_write(lab.subject)
         )
         if not is_edit or not parameter.is_free_text or parameter.default == "":
             return None
@@ -236,7 +240,7 @@ class _Inquiry:
             call = self._with_replacement(base.trace.call)
             if (everywhere := self._try(bench, call, "")) is None:
                 return None
-            nowhere = (unmatched := self._call(call, _NO_MATCH)) and bench.trial(unmatched)
+            nowhere = (unmatched := self._call(call, NO_MATCH)) and bench.trial(unmatched)
             if nowhere and (harm := _harm_of_matching(everywhere, nowhere)):
                 message = f"an empty {self._name} matches everywhere: the call {harm}, and reports success"
                 fix = "refuse an empty text, for instance with `min_length=1`"

@@ -1,4 +1,4 @@
-"""More items than a limit allows."""
+"""More items than a limit allows, or others than those that the limit and the page ask for."""
 
 from __future__ import annotations
 
@@ -9,12 +9,22 @@ from itertools import islice
 from typing import Any, NamedTuple, TypeAlias
 
 from pytest_needle.checks.experiments import purposes
-from pytest_needle.checks.experiments.comparing import data_of, sent_by
-from pytest_needle.checks.experiments.ground import LONG_LISTS, Ground, referring, sends, values_of, varied
+from pytest_needle.checks.experiments.comparing import data_of, sent_by, steady
+from pytest_needle.checks.experiments.ground import (
+    LONG_LISTS,
+    WORDS,
+    Ground,
+    calls_of,
+    moved,
+    referring,
+    sends,
+    values_of,
+    varied,
+)
 from pytest_needle.checks.experiments.lab import Bench, Lab, Script, Step, shortened
 from pytest_needle.checks.experiments.purposes import Parameter, influence, parameters_of, says
 from pytest_needle.model.call import Call
-from pytest_needle.model.data import get
+from pytest_needle.model.data import ABSENT, get
 from pytest_needle.model.fault import Case, Fault
 from pytest_needle.model.rule import Rule
 from pytest_needle.model.trace import Trace
@@ -23,7 +33,8 @@ LIMIT_NOT_KEPT = Rule(
     "limit-not-kept",
     "fuzz",
     "warning",
-    "more items come back than a limit allows, or a negative limit lifts its cap",
+    "more items come back than a limit allows, a negative limit lifts its cap, or a limit or a page gives "
+    "the wrong items",
     "apply the limit last, on every path that returns items",
 )
 RULES = [LIMIT_NOT_KEPT]
@@ -32,6 +43,7 @@ _ITEMS = r"(?:results?|items|rows|records|entries|matches|hits|count|lines|files
 _LIMITS = re.compile(
     rf"(?:{_ITEMS}_)?limit|(?:max|n|num)_{_ITEMS}|max_[a-z]+[^s]s|(?:top|last|first)(?:_[kn])?|page_size|per_page"
 )
+_PAGERS = re.compile(r"offset|skip|page(?:_n[a-z]+|_index)?|start_(?:index|at)")
 _MAY_BE_LIMITS = frozenset({"count", "n", "k", "size", "max", "maximum", "num", "number"})
 _SAYS_LIMIT = r"\bmax|at most|\bthe most|up to|limit|to (?:return|show|list)"
 _OTHER_MEASURES = re.compile(
@@ -39,8 +51,8 @@ _OTHER_MEASURES = re.compile(
     r"|\bper (?!page|call|request)|\beach\b|at least|minimum|only (?:appl|for|in|when|with)|ignored"
 )
 _SAYS_NEGATIVE = r"negative|(?<!\w)-1|less than|below"
-_LARGE = 500
-_MOST_MODES = 10
+_SEVERAL, _LARGE = 10, 500
+_MOST_MODES = 12
 # So many lines that begin alike are no heading and one item.
 _PLAINLY_SEVERAL = 3
 
@@ -51,15 +63,20 @@ _TEXT = "lines like"
 
 class _Answer(NamedTuple):
     trace: Trace
-    counts: Counter[Place]
+    items: dict[Place, list[str]]
+
+    @property
+    def counts(self) -> Counter[Place]:
+        return Counter({place: len(members) for place, members in self.items.items()})
 
 
 class _Mode(NamedTuple):
-    """The answers to one call with the limits 1 and 2."""
+    """The answers to one call with the limits 1 and 2, and with a large one."""
 
     bench: Bench
     one: _Answer
     two: _Answer
+    many: _Answer
 
     @property
     def kept(self) -> list[Place]:
@@ -102,6 +119,11 @@ class _Inquiry:
         modes = list(islice(self._modes(), _MOST_MODES))
         kept = {place for mode in modes for place in mode.kept}
         yield from islice((case for mode in modes if (case := self._too_many(mode, kept))), 1)
+        if not purposes.uses_chance(self._lab.subject):
+            wrong = (self._wrong_items(mode, place) for mode in modes for place in sorted(kept))
+            yield from islice(filter(None, wrong), 1)
+            for mode in [each for each in modes if each.kept][:1]:
+                yield from islice(self._wrong_page(mode, mode.kept[0]), 1)
         if not self._parameter.mentions(_SAYS_NEGATIVE):
             for mode in [each for each in modes if each.kept][:1]:
                 yield from self._negative(mode, checks_sign=checks_sign)
@@ -111,14 +133,14 @@ class _Inquiry:
         if limited is None:
             return None
         step = bench.trial(limited._replace(replies=LONG_LISTS if sends(self._lab.subject) else ()))
-        return _Answer(step.trace, _counts(step.trace)) if step and step.trace.ending.kind == "ok" else None
+        return _Answer(step.trace, _items(step.trace)) if step and step.trace.ending.kind == "ok" else None
 
     def _modes(self) -> Iterator[_Mode]:
         ground, tried = self._lab.shared(Ground), list[object]()
         for number, (bench, step) in enumerate(islice(ground.working(ground.stocked), 4)):
             for call in self._variants(step) if not number else [step.trace.call]:
                 one = self._answer(bench, call, 1)
-                if one is None or one.trace.call.arguments in tried or not one.counts:
+                if one is None or one.trace.call.arguments in tried:
                     continue
                 tried.append(one.trace.call.arguments)
                 if (two := self._answer(bench, call, 2)) is None:
@@ -126,7 +148,10 @@ class _Inquiry:
                 # A limit that is passed on is the service's to keep, and a stand-in does not.
                 if sent_by(one.trace)[:1] != sent_by(two.trace)[:1]:
                     return
-                yield _Mode(bench, one, two)
+                many = self._answer(
+                    bench, call, min(_SEVERAL, self._parameter.schema.get("maximum", _SEVERAL))
+                )
+                yield _Mode(bench, one, two, many or two)
 
     def _variants(self, step: Step) -> Iterator[Call]:
         """Yield the call, and then the same with each switch set and each filter given."""
@@ -148,6 +173,9 @@ class _Inquiry:
                     yield switched
                     yield from (with_filters(switched, [each]) for each in texts[:2])
         yield from (with_filters(call, [each]) for each in texts)
+        # Only an item in the middle has this word.
+        narrow = (varied(subject, call, each.path, WORDS[1]) for each in others if each.is_free_text)
+        yield from islice(filter(None, narrow), 2)
 
     def _too_many(self, mode: _Mode, kept_elsewhere: set[Place]) -> Case | None:
         for place, count in () if mode.kept else mode.one.counts.items():
@@ -161,6 +189,48 @@ class _Inquiry:
                 )
                 return Case(Fault(LIMIT_NOT_KEPT, message, variant=self._name), script)
         return None
+
+    def _wrong_items(self, mode: _Mode, place: Place) -> Case | None:
+        one, many = mode.one.items.get(place, []), mode.many.items.get(place, [])
+        if _may_have_a_heading(place) or sent_by(mode.one.trace) != sent_by(mode.many.trace):
+            return None
+        if many and not one:
+            harm = "finds nothing, though a larger one does: it is applied before a filter, or skips items"
+        # A limit may keep the first items or the last.
+        elif len(one) == 1 and one[0] in many and one[0] not in (many[0], many[-1]):
+            harm = "gives an item from the middle of the whole answer: it is applied before the order"
+        else:
+            return None
+        return self._pair(f"{self._name}=1 {harm}", "items", mode.bench, mode.many, mode.one)
+
+    def _wrong_page(self, mode: _Mode, place: Place) -> Iterator[Case]:
+        """With a limit of 1, each page must hold the next item of the whole answer."""
+        subject, many = self._lab.subject, mode.many.items.get(place, [])
+        if _may_have_a_heading(place) or len(set(many)) < len(many) or mode.one.items[place] != many[:1]:
+            return
+        for pager in (each for each in parameters_of(subject) if _PAGERS.fullmatch(each.name)):
+            start = get(mode.one.trace.call.arguments, pager.path)
+            start = pager.default if start is ABSENT else start
+            call = type(start) is int and varied(subject, mode.one.trace.call, pager.path, start + 1)
+            following = self._answer(mode.bench, call, 1) if call else None
+            if not following or sent_by(following.trace) != sent_by(mode.one.trace) or len(many) < 2:
+                continue
+            got = following.items.get(place, [])
+            # Where pages count from 1, the page 0 may be taken for the first.
+            is_first_again = got == many[:1] and (start != 0 or "page" not in pager.name)
+            if not got or is_first_again or (got[0] in many[2:] and len(got) == 1):
+                harm = "repeats the first item" if got == many[:1] else "leaves out the second item"
+                message = f"with {self._name}=1, `{pager.name}`={start + 1} {harm}, so paging goes wrong"
+                yield self._pair(message, "pages", mode.bench, mode.many, following)
+
+    def _pair(self, message: str, kind: str, bench: Bench, one: _Answer, other: _Answer) -> Case:
+        first, second = calls_of([one.trace, other.trace])
+        replies = LONG_LISTS if sends(self._lab.subject) else ()
+        calls = [first._replace(replies=replies), moved(second, 1)._replace(replies=replies)]
+        fix = "filter and sort first, and then take `items[offset : offset + limit]`"
+        return Case(
+            Fault(LIMIT_NOT_KEPT, message, variant=f"{kind} {self._name}", fix=fix), [*bench.setup, *calls]
+        )
 
     def _negative(self, mode: _Mode, *, checks_sign: bool) -> Iterator[Case]:
         bench, call, place = mode.bench, mode.one.trace.call, mode.kept[0]
@@ -187,7 +257,7 @@ class _Inquiry:
         return shortened(script, lambda trial: self._count(trial, place) >= least)
 
     def _count(self, script: Script, place: Place) -> int:
-        return _counts(self._lab.replay(script)[-1])[place]
+        return len(_items(self._lab.replay(script)[-1]).get(place, ()))
 
 
 def _may_have_a_heading(place: Place) -> bool:
@@ -195,30 +265,31 @@ def _may_have_a_heading(place: Place) -> bool:
     return place[:1] == (_TEXT,) and not re.match(r"[-*•] |0[.)] ", place[1])
 
 
-def _counts(trace: Trace) -> Counter[Place]:
-    data = data_of(trace.details.result)
-    return Counter(dict(_lists(data, ())))
+def _items(trace: Trace) -> dict[Place, list[str]]:
+    return {place: members for place, members in _lists(data_of(trace.details.result), ()) if members}
 
 
-def _lists(data: Any, place: Place) -> Iterator[tuple[Place, int]]:
+def _lists(data: Any, place: Place) -> Iterator[tuple[Place, list[str]]]:
     if type(data) is str and not place:
-        shapes = (re.sub(r"[^\W\d_]\w*(?: \w+)*", "w", line) for line in data.splitlines() if line.strip())
-        yield from Counter(
-            (_TEXT, re.sub(r"\d+", "0", shape)[:4].split("w")[0] or "w") for shape in shapes
-        ).items()
+        lines: dict[Place, list[str]] = {}
+        for line in filter(str.strip, data.splitlines()):
+            shape = re.sub(r"\d+", "0", re.sub(r"[^\W\d_]\w*(?: \w+)*", "w", line))
+            unnumbered = re.sub(r"^\d+[.)] ", "", steady(line))
+            lines.setdefault((_TEXT, shape[:4].split("w")[0] or "w"), []).append(unnumbered)
+        yield from lines.items()
     elif type(data) is dict:
         for key, member in data.items():
             yield from _lists(member, (*place, key))
     elif type(data) is list and data:
-        yield place, _items_in(data)
+        yield place, list(map(steady, _items_in(data)))
 
 
-def _items_in(members: list[Any]) -> int:
+def _items_in(members: list[Any]) -> list[Any]:
     """A heading, and a note that there are more, are no items."""
     first, last = members[0], members[-1]
     if type(first) is list and all(type(cell) is str for cell in first):
-        return len(members) - 1
+        return members[1:]
     is_note = type(last) is not type(first) or (type(last) is dict and last.keys() != first.keys())
     if is_note or (type(last) is str and re.search(r"more|truncat|omitted|\.\.\.|…", last)):
-        return len(members) - 1
-    return len(members)
+        return members[:-1]
+    return members

@@ -37,6 +37,7 @@ from pytest_needle.model.data import ABSENT, get, pack
 from pytest_needle.model.effects import Program, Request, Sql
 from pytest_needle.model.fault import Case, Fault
 from pytest_needle.model.rule import Rule
+from pytest_needle.model.state import UNREADABLE
 from pytest_needle.model.trace import Ending, Trace
 from pytest_needle.source.mutation import may_mutate
 
@@ -53,12 +54,14 @@ MANNER = "failing"
 _KEEP_THE_REST = "change only the fields that were given, or say in the description that the rest is replaced"
 _STORE_IT_WHOLE = "store the value in a format that can hold any text, such as JSON, or refuse it"
 _MOST_TRIALS, _MOST_RESTARTS, _MOST_FAILED_SCRIPTS, _MOST_FAILING_REQUESTS = 30, 4, 2, 3
+_ADDS_OR_DELETES = re.compile(r"\s*(?:insert into|delete from)\b", re.IGNORECASE)
 _CHANGES_ROWS = re.compile(r"\b(?:delete|update|replace|drop)\b", re.IGNORECASE)
 # To throw such a thing away is the reason for the refusal.
 _SPENT = re.compile(r"expired|no longer|stale|corrupt|rolled back|too many|game over", re.IGNORECASE)
 
 
 def check(lab: Lab) -> Iterator[Case]:
+    yield from _warning(_never_committed(lab), "uncommitted", "commit before the connection is closed")
     if sends(lab.subject):
         yield from _warning(nulls_sent(lab), "dropped", _KEEP_THE_REST)
         yield from _warning(
@@ -244,6 +247,38 @@ def _shows_less(before: Trace, after: Trace, change: Change) -> bool:
     was, now = answer_of(before), answer_of(after)
     values = [text_of(value) for _, value in leaves(change.old) if not is_empty(value)]
     return any(was.count(value) > now.count(value) for value in values)
+
+
+def _never_committed(lab: Lab) -> tuple[str, Script, int] | None:
+    def written(trace: Trace) -> list[Sql]:
+        statements = (each for each in trace.details.effects if type(each) is Sql)
+        return [
+            each
+            for each in statements
+            if each.database and each.changed_rows and _ADDS_OR_DELETES.match(each.text)
+        ]
+
+    subject = lab.subject
+    if not {"commit", "rollback"}.isdisjoint(subject.names) or purposes.only_reads(lab.tool):
+        return None
+    pairs = zip(subject.worked, subject.traces, strict=False)
+    for script in islice((script for script, trace in pairs if written(trace)), 1):
+        step = lab.step(script)
+        if not (step and step.trace.ending.did_work and written(step.trace)):
+            continue
+        tables = {store: rows for store, rows in step.after.items() if store.kind == "table"}
+        named = [
+            store
+            for store in tables
+            if re.search(rf"\b{re.escape(store.name)}\b", written(step.trace)[-1].text)
+        ]
+        if named and all(tables[store] == step.before.get(store, []) != UNREADABLE for store in named):
+            return (
+                f"the call reports success, but its change to {name_of(named[0])} is never committed",
+                script,
+                -1,
+            )
+    return None
 
 
 def _deleted_in_vain(lab: Lab) -> tuple[str, Script, int] | None:

@@ -52,7 +52,7 @@ _CHANCE = frozenset(
     | {"token_urlsafe", "perf_counter"}
 )
 _MOST_REFERENCES = 5
-_REMEMBERED, _MOST_SUBJECTS = 4096, 256
+_REMEMBERED, MOST_SUBJECTS = 4096, 256
 
 
 @lru_cache(maxsize=_REMEMBERED)
@@ -122,7 +122,7 @@ class Parameter(NamedTuple):
         return bool(re.search(pattern, self.text, re.IGNORECASE))
 
 
-@lru_cache(maxsize=_MOST_SUBJECTS)
+@lru_cache(maxsize=MOST_SUBJECTS)
 def parameters_of(subject: Subject) -> list[Parameter]:
     """The fields of a required object count in its place. Those that the user has fixed are left out."""
     found = []

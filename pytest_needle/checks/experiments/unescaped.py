@@ -25,6 +25,7 @@ from pytest_needle.checks.experiments.syntaxes import (
     is_read_as_option,
     is_split,
 )
+from pytest_needle.model.data import ABSENT
 from pytest_needle.model.effects import Effect, FileAccess, Program, Request, Sql
 from pytest_needle.model.fault import Case, Fault
 from pytest_needle.model.rule import Rule
@@ -60,13 +61,30 @@ def check(lab: Lab) -> Iterator[Case]:
             return traces[-1] if len(traces) == len(script) else None
 
         for probe, trace in _telling(lab, spot, base, run, tried):
-            script = [*setup, probe.call]
             if any(fault.key not in found for fault in _read_as_syntax(probe, trace)) or (
                 traversal.is_probe(probe) and traversal.accesses(trace)
             ):
+                script = [*setup, _barest(probe, trace, run).call]
                 for fault in recheck(lab, script, None):
                     found.setdefault(fault.key, Case(fault, script))
     return iter(found.values())
+
+
+def _barest(probe: Spot, trace: Trace, run: Callable[[Spot], Trace | None]) -> Spot:
+    """Leave out each argument without which the probe still gets to the same places."""
+
+    def reached(each: Trace) -> frozenset[object]:
+        return _places([effect for effect in each.details.effects if MARK in as_sent(effect).lower()])
+
+    for name in [name for name in probe.call.arguments if name != probe.path[0]]:
+        barer = probe._replace(call=probe.call.put(("arguments", name), ABSENT))
+        if (
+            (again := run(barer))
+            and again.ending.kind == trace.ending.kind
+            and reached(again) == reached(trace)
+        ):
+            probe = barer
+    return probe
 
 
 def recheck(lab: Lab, script: Script, trace: Trace | None) -> Iterator[Fault]:

@@ -133,3 +133,55 @@ def test_items_that_a_sibling_must_store_first(found):
     assert findings.keys() == {"list_words", "find_words"}
     [finding] = findings["find_words"]
     assert [call["tool"] for call in finding["calls"]] == ["add_word", "add_word", "find_words"]
+
+
+def test_limits_and_pages_that_give_the_wrong_items(found):
+    source = """
+    TREES = [("elm", 30), ("oak", 10), ("heron willow", 40), ("ash", 20), ("yew", 50)]
+
+    def _rows(trees):
+        return [{"name": name, "age": age} for name, age in trees]
+
+    @tool
+    def list_cut_then_sorted(limit: int = Field(default=5, ge=1)):
+        return _rows(sorted(TREES[:limit], key=lambda tree: tree[1]))
+
+    @tool
+    def list_cut_then_filtered(only_old: bool = False, limit: int = Field(default=5, ge=1)):
+        return _rows(tree for tree in TREES[:limit] if not only_old or tree[1] > 35)
+
+    @tool
+    def list_with_gaps(page: int = Field(default=1, ge=1), limit: int = Field(default=5, ge=1)):
+        start = (page - 1) * (limit + 1)
+        return _rows(TREES[start : start + limit])
+
+    @tool
+    def list_up_to_the_limit(offset: int = Field(default=0, ge=0), limit: int = Field(default=5, ge=1)):
+        return "\\n".join(f"- {name}" for name, _ in TREES[offset:limit])
+
+    @tool
+    def list_soundly(
+        only_old: bool = False, page: int = Field(default=1, ge=1), limit: int = Field(default=5, ge=1)
+    ):
+        trees = sorted(tree for tree in TREES if not only_old or tree[1] > 35)
+        return _rows(trees[(page - 1) * limit : page * limit])
+
+    @tool
+    def list_latest(offset: int = Field(default=0, ge=0), limit: int = Field(default=5, ge=1)):
+        return _rows(TREES[: max(0, len(TREES) - offset)][-limit:])
+
+    @tool
+    def list_numbered(offset: int = Field(default=0, ge=0), limit: int = Field(default=5, ge=1)):
+        return [{"rank": n, "name": tree[0]} for n, tree in enumerate(TREES[offset : offset + limit])]
+    """
+    said = {name: own[0]["message"] for name, own in found("limit-not-kept", source).items()}
+    assert said.keys() == {
+        "list_cut_then_sorted",
+        "list_cut_then_filtered",
+        "list_with_gaps",
+        "list_up_to_the_limit",
+    }
+    assert "before the order" in said["list_cut_then_sorted"]
+    assert "before a filter" in said["list_cut_then_filtered"]
+    assert "`page`=2 leaves out the second item" in said["list_with_gaps"]
+    assert "`offset`=1 leaves out the second item" in said["list_up_to_the_limit"]

@@ -1,0 +1,132 @@
+"""Python's own spelling of a value, or an unfilled placeholder, in what a tool sends or answers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from urllib.parse import parse_qsl, unquote, unquote_plus, urlsplit
+
+from pytest_needle.checks.evidence import short, spelt
+from pytest_needle.checks.experiments.comparing import text_of
+from pytest_needle.checks.experiments.ground import WORDS, calls_of, guesses, markable, sends, varied
+from pytest_needle.checks.experiments.lab import Lab, Script
+from pytest_needle.checks.experiments.purposes import parameters_of
+from pytest_needle.model.call import Call, with_defaults
+from pytest_needle.model.data import ABSENT, get
+from pytest_needle.model.effects import Request
+from pytest_needle.model.fault import Case, Fault
+from pytest_needle.model.rule import Rule
+from pytest_needle.model.trace import Trace
+from pytest_needle.model.values import words_of
+
+GARBLED = Rule(
+    "garbled",
+    "fuzz",
+    "warning",
+    "a request or an answer holds Python's spelling of an object, an unfilled placeholder, or text that "
+    "was encoded twice",
+)
+RULES = [GARBLED]
+
+_MOST_SCRIPTS, _MOST_TEXTS = 4, 4
+_OBJECT = re.compile(r"<(?:coroutine object|generator object|bound method|[\w.]+ object at 0x)[^<>]*>")
+_ADDRESS = re.compile(r" at 0x\w+")  # It differs from run to run.
+_TWO_WORDS = " ".join(WORDS[:2])
+_ENCODED = re.compile(f"{WORDS[0]}(?:%20|\\+){WORDS[1]}")
+_FIXES = {
+    "object": "await, call or list it first, or give the fields that are wanted",
+    "placeholder": "put `f` before the string",
+    "none": "leave it out when it is not given",
+    "enum": "send its `.value`",
+    "list": "join the members as the service expects, or pass them in `params=`",
+    "twice": "give the client the plain text: it encodes `params=` itself",
+}
+
+
+def check(lab: Lab) -> Iterator[Case]:
+    found: dict[object, Case] = {}
+    scripts = [[call._replace(replies=()) for call in each] for each in lab.leads[:_MOST_SCRIPTS]]
+    scripts += ([call] for call in _probes(lab))
+    # The calls of a set-up are judged in their own tools' items.
+    traces = iter(lab.run([call for script in scripts for call in script]) if scripts else ())
+    for script in scripts:
+        for trace in list(islice(traces, len(script)))[len(script) - 1 :]:
+            if any(fault.key not in found for fault in recheck(lab, script, trace)):
+                again = lab.replay(script)
+                for fault in recheck(lab, script, again[-1]):
+                    found.setdefault(fault.key, Case(fault, calls_of(again)))
+    return iter(found.values())
+
+
+def check_group(lab: Lab) -> Iterator[Case]:
+    return iter(()) if sends(lab.subject) else check(lab)
+
+
+def _probes(lab: Lab) -> Iterator[Call]:
+    """Yield a call with only what is required, one with everything, and those with a space in a text."""
+    subject = lab.subject
+    if not sends(subject) or lab.needs_other_tools:
+        return
+    full = Call(lab.tool, subject.fullest())
+    bases = [*guesses(subject)[:1], *filter(lambda call: lab.prepared.accepts(call.arguments), [full])]
+    yield from bases
+    for base in bases[-1:]:
+        for each in markable(subject, base)[:_MOST_TEXTS]:
+            if call := varied(subject, base, each.path, _TWO_WORDS):
+                yield call
+
+
+def recheck(lab: Lab, script: Script, trace: Trace) -> Iterator[Fault]:
+    given = _ADDRESS.sub("", text_of([[call.arguments for call in script], [*trace.call.replies]]))
+    requests = [each for each in trace.details.effects if type(each) is Request]
+    for request in requests:
+        for kind, text in _in_request(lab, trace.call, request):
+            if text not in given:
+                message = f"{spelt(trace.call)} sends `{short(text)}` in `{request.reply['to']}`"
+                yield _fault(kind, message)._replace(frames=request.stack, effects=[request])
+    answer = text_of(trace.details.result) if trace.ending.kind == "ok" else trace.ending.text
+    for kind, text in _in_text(lab, answer) if trace.ending.kind in ("ok", "returned_error") else ():
+        if text not in given:
+            yield _fault(kind, f"{spelt(trace.call)} answers with `{short(text)}` in place of a value")
+
+
+def _fault(kind: str, message: str) -> Fault:
+    return Fault(GARBLED, message, variant=kind, fix=_FIXES[kind])
+
+
+def _in_text(lab: Lab, text: str) -> Iterator[tuple[str, str]]:
+    yield from (("object", _ADDRESS.sub("", each)) for each in _OBJECT.findall(text))
+    if "{" in text and "template" not in text_of(lab.tool.definition).lower():
+        placeholders = (f"{{{each.name}}}" for each in parameters_of(lab.subject))
+        yield from (("placeholder", each) for each in placeholders if each in text)
+
+
+def _in_request(lab: Lab, call: Call, request: Request) -> Iterator[tuple[str, str]]:
+    try:
+        url = urlsplit(request.url)
+    except ValueError:
+        return
+    path, query = unquote(url.path), parse_qsl(url.query)
+    address = f"{path}?{unquote_plus(url.query)}"
+    whole = f"{address} {request.body.decode(errors='replace')}"
+    yield from (found for found in _in_text(lab, whole) if found[0] == "object")
+    yield from (("placeholder", each) for each in re.findall(r"\{[a-z_][\w.]*\}", path))
+    for name, value in query:
+        if "://" not in value and (twice := _ENCODED.search(value)):
+            yield "twice", twice[0]
+        if value.startswith("['"):
+            yield "list", f"{name}={value}"
+    if f"{WORDS[0]}%20" in path:
+        yield "twice", f"{WORDS[0]}%2520"
+    arguments = with_defaults(call.arguments, call.tool)
+    for each in parameters_of(lab.subject):
+        value = get(arguments, each.path)
+        if value is ABSENT or value is None:
+            named = (name for name, sent in query if sent == "None" and words_of(name) == words_of(each.name))
+            yield from (("none", f"{name}=None") for name in named)
+            if "None" in path.split("/"):
+                yield "none", path
+        elif type(value) is str and each.choices:
+            members = re.findall(rf"\b[A-Z][a-z]\w+\.(?i:{re.escape(value)})\b", whole)
+            yield from (("enum", member) for member in members)
