@@ -21,8 +21,10 @@ _STUCK_FACTOR = 3
 _OVERRUN_FACTOR = 2
 # The search ends when hangs and deaths have cost this many timeouts.
 _TIMEOUTS_TO_LOSE = 1.3
-# Shares of the timeout: what makes a death a hang, and the wait for a call before and after the first hang.
-_HANG_SHARE, _PATIENCE, _PATIENCE_AFTER_A_HANG = 1 / 12, 1 / 10, 1 / 50
+# Shares of the timeout: what makes a death a hang, and the wait for a call at first, once the tool has
+# often been seen to work quickly, and after a hang.
+_HANG_SHARE, _PATIENCE, _PATIENCE_ONCE_KNOWN, _PATIENCE_AFTER_A_HANG = 1 / 12, 1 / 3, 1 / 10, 1 / 50
+_SUCCESSES_TO_KNOW = 10
 _MARGIN_OVER_SLOWEST = 10
 _MOST_AT_ONCE = 10_000
 _FIRST_CALLS = 2
@@ -53,7 +55,7 @@ class Budget:
         self._may_lose = math.inf if options.time else timeout * _TIMEOUTS_TO_LOSE * math.sqrt(tools)
         self._has_hung = False
         self._has_finished = False
-        self._has_worked = False
+        self._successes = 0
 
     @property
     def seconds_left(self) -> float:
@@ -70,7 +72,9 @@ class Budget:
         """How long to wait for a call. A suspected hang gets the full timeout when it is confirmed."""
         if not (self._has_finished or self._has_hung):
             return self.timeout
-        share = _PATIENCE_AFTER_A_HANG if self._has_hung else _PATIENCE
+        share = _PATIENCE_ONCE_KNOWN if self._successes >= _SUCCESSES_TO_KNOW else _PATIENCE
+        if self._has_hung:
+            share = _PATIENCE_AFTER_A_HANG
         return min(self.timeout, max(self.timeout * share, _MARGIN_OVER_SLOWEST * self._slowest))
 
     def spend_time(self, seconds: float) -> None:
@@ -84,7 +88,8 @@ class Budget:
         if trace.details.seconds and self._has_finished:  # A first call pays for imports and caches.
             self.spend_time(trace.details.seconds)
         self._has_finished = True
-        self._has_worked = self._has_worked or trace.ending.did_work
+        if trace.ending.did_work:
+            self._successes += 1
 
     def lose(self, seconds: float) -> None:
         """Note the time that went into a call which ended the worker."""
@@ -108,7 +113,7 @@ class Budget:
             waited = elapsed - self._seconds_paid_once
             cost = max(self._processor_seconds, waited / _WAITING_FACTOR) / self.made
             # A tool that has not worked yet gets longer: giving up on it tells nothing.
-            allowance = self._allowance if self._has_worked else self._allowance * _STUCK_FACTOR
+            allowance = self._allowance if self._successes else self._allowance * _STUCK_FACTOR
             self._calls = max((stop for stop in self._stops if cost * stop <= allowance), default=self.made)
         if self.is_default and self.made and elapsed > self._allowance * _WAITING_FACTOR * _OVERRUN_FACTOR:
             return 0

@@ -205,7 +205,7 @@ class Fuzzer:
             )
 
             def has_shown_all() -> bool:
-                # A tool on its own costs little, and has no other item to go on with it.
+                # Only a tool in a group has another item to go on with it.
                 return budget.is_default and tool in self._groups and search.quiet >= own.enough_quiet_calls
 
             self._run(search, lambda: has_shown_all() if tally.worked else budget.share_spent >= _HELP_FROM)
