@@ -108,6 +108,7 @@ class Executor:
         # Spies stay behind in caches, so they get a worker of their own.
         studying = partial(self._handling, is_student=True)
         self._student = Worker(studying, self._policy, real_time=real_time, effects=self._effects)
+        self._studied_in_state: set[ToolUnderTest] = set()
         self._hung_with: dict[ToolUnderTest, list[dict[str, Any]]] = {}
         self._earlier: deque[Call] = deque(maxlen=_MOST_EARLIER_CALLS)
         """The latest calls in this worker, where a later one may need the state that they left."""
@@ -312,9 +313,18 @@ class Executor:
                 if self._around == "each call":
                     before = []
                 call = calls[number]
-                if self._stand_ins.study(call.replies, report, partial(self._study, before, call)):
+                run = partial(self._study_after, before, call, report)
+                if self._stand_ins.study(call.replies, report, run):
                     return True
         return False
+
+    def _study_after(self, before: list[Call], call: Call, made: Report, replies: Replies) -> Report | None:
+        """Most calls send the same without the earlier ones, which cost more than the study."""
+        if before and made.exchanges and call.tool not in self._studied_in_state:
+            if (report := self._study([], call, replies)) and made.keys <= report.keys:
+                return report
+            self._studied_in_state.add(call.tool)
+        return self._study(before, call, replies)
 
     def _study(
         self, before: list[Call], call: Call, replies: Replies, *, connects: bool = False

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from itertools import cycle, zip_longest
 
-from pytest_needle.execution.stand_ins import Replies, Variant, is_failure
+from pytest_needle.execution.stand_ins import Replies, Reply, Variant, is_failure
 from pytest_needle.execution.stand_ins.replies.forms import merged
 from pytest_needle.model.call import Call
 from pytest_needle.model.questions import is_answer
@@ -81,6 +81,7 @@ def _both(listed: Replies, variant: Variant) -> Replies:
     """The replies to one address go in order, so they are merged in pairs."""
     to = variant.replies[0]["to"]
     same = (reply for reply in listed if reply["to"] == to)
-    pairs = zip_longest(same, variant.replies, fillvalue={})
+    nothing: Reply = {}
+    pairs = zip_longest(same, variant.replies, fillvalue=nothing)
     others = [reply for reply in listed if reply["to"] != to]
     return [*others, *(new if is_failure(new) else merged(old, new) for old, new in pairs)]

@@ -134,6 +134,8 @@ def _ignored(trace: Trace, again: Answering) -> Fault | None:
     ordinary = again([])
     if not ordinary or not ordinary.ending.did_work or _tells(trace, ordinary):
         return None
+    if _does_without(trace, ordinary):
+        return None
     # A tool may go by the body alone, where its service says there how things went.
     succeeding = [each.reply for each in exchanges(ordinary.details.effects)]
     if not _is_same(again([*map(_as_failure, succeeding), {"to": "*", **_BROKEN}]), ordinary):
@@ -142,6 +144,13 @@ def _ignored(trace: Trace, again: Answering) -> Fault | None:
     if not _is_same(again([_as_success(each.reply, statuses) for each in sent]), trace):
         return None
     return _fault(trace, sent[-1], "just as if it had succeeded", lowered=False)
+
+
+def _does_without(trace: Trace, ordinary: Trace) -> bool:
+    """It has noticed that a look-up failed, and has given its whole answer all the same."""
+    report = trace.details.stand_ins
+    are_reads = all(type(each) is Request and each.method == "GET" for each in _failed(trace))
+    return bool(report and report.passed_on) and are_reads and _is_same(trace, ordinary)
 
 
 def _is_broken(reply: Reply) -> bool:
@@ -198,7 +207,7 @@ def _how_hidden(trace: Trace, base: Trace, main: Exchange, again: Answering) -> 
     is_raised = ending.cause == "passed on" and ending.error is not None and not ending.error.is_external
     if not (is_own or is_raised or (ending.error and ending.error.is_refusal)) or not _failed(trace):
         return None
-    if _tells(trace, base) or not _rests_on(trace, base, main):
+    if _tells(trace, base) or _does_without(trace, base) or not _rests_on(trace, base, main):
         return None
     if ending.kind == "ok" and _is_same(trace, base):
         return "just as if it had succeeded"

@@ -14,6 +14,7 @@ from pytest_needle.execution.stand_ins.learning.scalars import Scalar
 from pytest_needle.execution.stand_ins.learning.watching import KINDS, is_spy, plain
 from pytest_needle.execution.stand_ins.replies.knowledge import (
     DECLARED,
+    ENCODED,
     HINTED,
     LIKELY,
     NUMERIC,
@@ -162,6 +163,8 @@ class Container(Scalar):
         if type(key) is slice:
             if self._kind == "string" and guess(self._place.name).style:
                 return str(self)[key]
+            if self._kind in ENCODED:  # As in `response.text[:500]`.
+                return self
             if not self._place.name or self._place.name.endswith("s"):
                 self._use_as("list", HINTED if self._place.name else LIKELY)
             elif self._kind in NUMERIC:

@@ -18,7 +18,7 @@ from pytest_needle.execution.stand_ins.replies.knowledge import (
 )
 from pytest_needle.execution.stand_ins.replies.names import guess, is_unhappy
 
-_MOST_CONSTANTS = 30
+_MOST_CONSTANTS, _MOST_VARIABLES = 30, 3
 _ORDERINGS = (operator.lt, operator.le, operator.gt, operator.ge)
 _ON_ANY_KIND = (operator.add, *_ORDERINGS)
 
@@ -32,11 +32,14 @@ class Scalar(Watched):
         other = getattr(other, "_value_", other)
         if type(other) not in KINDS or not self._source.notes.is_read_by_user():
             return
+        # A text that the source does not spell out may be an argument, and so another one each time.
+        is_variable = type(other) is str and not self._source.notes.is_literal(other)
+        most = _MOST_VARIABLES if is_variable else _MOST_CONSTANTS
         if type(other) is str and (name := self._source.sent_as(other)):
             self._shape.echo = self._shape.echo or name
         elif type(other) in (bool, dict, list, tuple):
             self._use_as(KINDS[type(other)], HINTED)
-        elif len(self._shape.constants) < _MOST_CONSTANTS and other != "":
+        elif len(self._shape.constants) < most and other != "":
             self._use_as(KINDS[type(other)], LIKELY)
             if self._shape.kind not in ENCODED:
                 self._shape.compare(other)

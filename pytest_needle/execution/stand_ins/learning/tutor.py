@@ -87,9 +87,9 @@ class Tutor:
                 best = latest
         if best is report:
             return report
-        for name in reversed(names.copy()):
+        for name in reversed(names.copy()):  # Even the last may be needless: a fresh worker has other state.
             fewer = [each for each in names if each != name]
-            if fewer and (trial := attempt(fewer)) and _progress(trial) >= _progress(best):
+            if (trial := attempt(fewer)) and _progress(trial) >= _progress(best):
                 names, best = fewer, trial
         knowledge.made_up |= {name: made_up_value(name) or "" for name in names}
         knowledge.shared_with = None

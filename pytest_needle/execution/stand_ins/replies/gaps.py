@@ -30,6 +30,8 @@ _BLANK = re.compile(
     r"|(closed|merged|completed|finished|resolved|ended|end|due|expires|expiry|release)_(at|on|date|time)"
     r"|last_(login|seen|run|used|active)\w*|(\w+_)?(change|average|avg)(_\w+)?"
 )
+_OF_A_TABLE = re.compile(r"\w+[^su]s|[A-Z]+")
+"""A plural, or a code such as a currency's."""
 _NO_SERIES = re.compile(r"(\w+_)?(coord\w*|bbox|embeddings?|vectors?|ids|kids|time|timestamps?|value|)")
 
 
@@ -43,5 +45,6 @@ def is_often_missing(shape: Shape, place: Place) -> bool:
     if kind_at(shape, place) != "object":
         return _BLANK.fullmatch(name) is not None
     is_table = shape.item is not None or any(key.startswith("{") for key in shape.fields)
+    is_table = is_table or _OF_A_TABLE.fullmatch(place.name) is not None
     is_detail = place.path.count("[") > 1  # The items of an inner list are all built alike.
     return not (is_table or is_detail) and not _STRUCTURE.fullmatch(name)

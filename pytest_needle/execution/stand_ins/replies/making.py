@@ -136,7 +136,8 @@ class Maker:
             return shape.least
         if place.owner in self._lengths:
             return self._lengths[place.owner]
-        if place.is_listed:
+        is_by_request = shape.kind == "object" and bool(self.sent) and self._lengths.get("*")
+        if place.is_listed or is_by_request:  # A table has an entry for each id that was asked for.
             return max(ORDINARY_LENGTH, shape.least)
         if self._is_past_end and shape.is_iterated:
             return 0

@@ -149,13 +149,21 @@ def _ordinary(exchange: Exchange, endpoint: Endpoint | None) -> Iterator[Edit]:
     elif endpoint and endpoint.body.kind == "html":
         yield "empty", "answers with an empty page", {"text": "<html><body></body></html>"}
     elif endpoint and endpoint.is_parsed:
-        yield from edits_of(endpoint)
+        yield from (
+            edit for edit in edits_of(endpoint) if edit[0] != "long" or not _is_echo(exchange, endpoint)
+        )
         yield _rare(
             ("garbled", "answers with a proxy's page", {"text": "<html><body>Sign in<br></body></html>"})
         )
     elif endpoint:
         yield "long", "gives a long text", {"size": _LONG_TEXT}
         yield from edits_of(endpoint)
+
+
+def _is_echo(exchange: Exchange, endpoint: Endpoint) -> bool:
+    """A write is answered with the one record that it has made or changed."""
+    root = endpoint.body.item
+    return not exchange.key.to.startswith("GET") and root is not None and "id" in root.fields
 
 
 def _may_have_no_content(exchange: Exchange, endpoint: Endpoint | None) -> bool:

@@ -64,6 +64,7 @@ def test_hidden_failures(judged):
     errors, warnings = ["never_looks", "passes_body_on", "ignores_exit"], ["as_if_empty", "as_if_absent"]
     warnings += ["write_after_read", "blank"]
     assert severities(found) == dict.fromkeys(errors, "error") | dict.fromkeys(warnings, "warning")
+    assert "answers 429" in found["as_if_absent"][0]["message"]
     assert found["never_looks"][0]["message"].startswith("when `DELETE 127.0.0.1:9/a/*` answers 500, ")
 
 
@@ -116,6 +117,14 @@ def test_failures_that_are_told_or_do_not_matter(judged):
             except httpx.HTTPError:
                 pass
             return n + 1
+
+        @tool
+        def checks_if_it_can(n: int) -> int:
+            try:
+                is_banned = httpx.get(f"{API}/banned").raise_for_status().json()["is_deleted"] is True
+            except httpx.HTTPError:
+                is_banned = False
+            return 0 if is_banned else n + 1
 
         @tool
         def does_it_itself(n: int) -> str:
@@ -231,6 +240,16 @@ def test_large_results(judged):
         @tool
         def names() -> list:
             return [row["name"] for row in rows("/b")]
+
+        @tool
+        def by_id(ids: str) -> dict:
+            found = httpx.get(API + "/f", params={"ids": ids}).raise_for_status().json()["data"]
+            return {key: str(row["name"]) * 40 for key, row in found.items()}
+
+        @tool
+        def create() -> str:
+            card = httpx.post(API + "/g").raise_for_status().json()
+            return card["id"] + "".join(str(label["name"]) * 40 for label in card["labels"])
 
         @tool
         def capped() -> list:
