@@ -86,7 +86,8 @@ def test_a_tool_of_one_string_and_a_result_that_is_not_json(project):
 INJECTED = """
     from typing import Annotated
     from langchain_core.runnables import RunnableConfig
-    from langchain_core.tools import InjectedToolArg, InjectedToolCallId, tool
+    from langchain_core.tools import InjectedToolArg, tool
+    from langchain_core.tools.base import InjectedToolCallId
     @tool
     def greet(word: str, user: Annotated[str, InjectedToolArg]):
         "Greets."

@@ -31,7 +31,7 @@ from pytest_needle.model.tool import Arguments, Caller, CannotCall, Reply, ToolU
 from pytest_needle.source.callables import unwrap
 
 _LATE_IMPORTS = ("langchain_core.tracers.context", "langchain_core.tracers.stdout")
-LANGCHAIN = Framework("langchain", "langchain-core", (0, 3), 1, _LATE_IMPORTS)
+LANGCHAIN = Framework("langchain", "langchain-core", (0, 3, 23), 1, _LATE_IMPORTS)
 _BASE = "langchain_core.BaseTool"
 _STEPS = ("run", "arun", "_parse_input")
 
