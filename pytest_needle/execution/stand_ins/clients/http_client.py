@@ -171,7 +171,8 @@ def _sending_directly(service: Service, real: Function) -> Function:
                 _above.turn = None
         headers = (("Host", url[1]), *request.headers.items())
         has_timeout = options.get("timeout") is not None
-        answer = service.answer(turn, headers, request.body or b"", has_timeout=has_timeout, is_blocking=True)
+        body = request.body.encode() if isinstance(request.body, str) else request.body or b""
+        answer = service.answer(turn, headers, body, has_timeout=has_timeout, is_blocking=True)
         raw = sys.modules["urllib3"].HTTPResponse(
             io.BytesIO(answer.body),
             answer.headers,
@@ -188,18 +189,19 @@ def _sending_directly(service: Service, real: Function) -> Function:
 
 def _is_plain(adapter: Any, request: Any, options: dict[str, Any]) -> bool:
     """Whether the layers below would neither retry, refuse nor mock it."""
-    pool = sys.modules["urllib3"].HTTPSConnectionPool
+    pool, body = sys.modules["urllib3"].HTTPSConnectionPool, request.body
     timeout, verify = options.get("timeout"), options.get("verify") or False
+    limits = timeout if type(timeout) is tuple and len(timeout) == len(("connect", "read")) else [timeout]
     return (
         type(adapter).__module__ == "requests.adapters"
         and adapter.max_retries.total == 0
         and not adapter.max_retries.status_forcelist
         and getattr(pool.urlopen, "__module__", "") == "urllib3.connectionpool"
         and pool.ConnectionCls.__module__ == "urllib3.connection"
-        and isinstance(request.body, bytes | None)
+        and (isinstance(body, bytes | None) or (type(body) is str and body.isascii()))
         and request.method.isalpha()
         and all(type(text) is str and text.isascii() for pair in request.headers.items() for text in pair)
-        and (timeout is None or (type(timeout) in (int, float) and timeout > 0))
+        and (timeout is None or all(type(each) in (int, float) and each > 0 for each in limits))
         and (isinstance(verify, bool) or os.path.exists(verify))
         and not (options.get("cert") or options.get("proxies"))
     )

@@ -146,7 +146,8 @@ def test_requests_sends_the_same_with_and_without_the_short_way(bench):
         def send(retries, token="t"):
             session = requests.Session()
             session.mount("http://", requests.adapters.HTTPAdapter(max_retries=retries))
-            reply = session.put(BASE + "/a b", params={"q": "é&"}, json=[1], headers={"Token": token})
+            options = dict(params={"q": "é&"}, headers={"Token": token}, timeout=(1, 2))
+            reply = session.put(BASE + "/a b", "a=1", **options)
             return reply.status_code, reply.reason, reply.url, reply.headers["Content-Type"], reply.text
     """)
     replies = [{"to": "*", "status": 201, "json": {"a": 1}}]
