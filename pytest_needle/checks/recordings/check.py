@@ -23,6 +23,7 @@ from pytest_needle.storage import NewerFormat, StorageError
 
 _KIND = Kind("recording", "--needle-record", lambda path: contents.read(path).label)
 _MOST_FINDINGS, _MOST_SENTENCES, _MOST_NAMES = 3, 3, 5
+_WRITTEN = "Wrote to __needle__/recordings/: check that the results there are right, then commit it."
 
 
 class Recorded(NamedTuple):
@@ -157,12 +158,13 @@ class Recordings:
                 notes=[f"{tool.name} was not recorded: {obstacle}{kept}"],
             )
         recording = Recording(Label(tool.name, tool.id, target), examples)
+        notes = [f"Some calls of {tool.name} were not recorded: {obstacle}"] if obstacle else []
         try:
             if repr(recording) != repr(stored):
                 contents.write(path, recording)
+                notes.append(_WRITTEN)
         except StorageError as error:
             return Verdict([tool], [_KIND.damaged(error, tool)])
-        notes = [f"Some calls of {tool.name} were not recorded: {obstacle}"] if obstacle else []
         return Verdict([tool], notes=notes)
 
 
@@ -195,15 +197,18 @@ def _first_change(example: Example, take: Take) -> Change | None:
 
 def _findings(changes: list[Change], total: int, tool: ToolUnderTest, command: str) -> list[Finding]:
     findings: list[Finding] = []
-    for change in changes[:_MOST_FINDINGS]:
+    told: set[str] = set()
+    for change in changes:
+        if told.issuperset(change.sentences) or len(findings) == _MOST_FINDINGS:
+            continue
+        told.update(change.sentences)
         message = ". ".join(change.sentences[:_MOST_SENTENCES]) + "."
         if (more := len(change.sentences) - _MOST_SENTENCES) > 0:
             message += f" Further differences: {more}."
         if len(change.calls) > 1:
             message = f"At call {len(change.calls)}, to {change.calls[-1]['tool']}: {message}"
-        if all(message != each.message for each in findings):
-            finding = _KIND.finding(CHANGED.name, message, tool, to_accept(command))
-            findings.append(replace(finding, calls=tuple(change.calls)))
+        finding = _KIND.finding(CHANGED.name, message, tool, to_accept(command))
+        findings.append(replace(finding, calls=tuple(change.calls)))
     if len(changes) > len(findings):
         count = f" In all, {len(changes)} of its {total} examples changed."
         findings[-1] = replace(findings[-1], message=findings[-1].message + count)

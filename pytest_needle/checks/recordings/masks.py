@@ -46,6 +46,10 @@ _WILDCARD = re.compile("(" + "|".join([*_FITS, _SECRET]) + ")")
 _OTHER_CLOCKS = re.compile(r"st_[mca]time|get[mca]time|'now' *,", re.IGNORECASE)
 _SHORTEST_FACT = 4
 _DAY = 86400
+# Code may add to the held clock's time, and to another's. The two are told apart by how far they reach.
+_MOST_ADDED_TO_THE_MOMENT = timedelta(days=60)
+_FURTHEST_AHEAD = 10 * 365 * _DAY
+_LENGTH_OF_A_DATE = _DIGITS_OF_SECONDS = 10
 
 
 def legend(data: Any) -> dict[str, str]:
@@ -130,7 +134,7 @@ def without_real_times(data: Any, known: str, source: str, *, fills_on_import: b
     with closing(sqlite3.connect(":memory:")) as database:  # A fixture may have frozen Python's clock.
         now = int(database.execute("select strftime('%s', 'now')").fetchone()[0])
     if fills_on_import or _OTHER_CLOCKS.search(source):
-        since, until = (MOMENT + timedelta(days=60)).timestamp(), now + 3650 * _DAY
+        since, until = (MOMENT + _MOST_ADDED_TO_THE_MOMENT).timestamp(), now + _FURTHEST_AHEAD
     else:
         since, until = now - 2 * _DAY, now + _DAY
 
@@ -140,9 +144,10 @@ def without_real_times(data: Any, known: str, source: str, *, fills_on_import: b
         if re.fullmatch(UUID, found[0]):
             return VARIES if fills_on_import else found[0]
         if re.fullmatch(_EPOCH, found[0]):
-            return VARIES if since <= int(found[0][:10]) <= until else found[0]
+            return VARIES if since <= int(found[0][:_DIGITS_OF_SECONDS]) <= until else found[0]
         with suppress(ValueError):
-            if since <= datetime.fromisoformat(found[0][:10]).replace(tzinfo=UTC).timestamp() <= until:
+            day = datetime.fromisoformat(found[0][:_LENGTH_OF_A_DATE])
+            if since <= day.replace(tzinfo=UTC).timestamp() <= until:
                 return TIME
         return found[0]
 

@@ -69,7 +69,7 @@ def messages(outcome, name):
 
 def test_a_moved_limit_fails_until_it_is_recorded_again(project):
     project.write(PRICES)
-    project.record()
+    assert "Wrote to __needle__/recordings/" in project.record().text
     before = [call["arguments"] for call in project.calls("price")]
     assert len(before) <= 12
     project.check().result.assert_outcomes(passed=2)
@@ -113,6 +113,7 @@ def test_what_is_sent_is_part_of_the_behaviour(project):
         outcome, "issues"
     )
     assert "The result lost `[0].due_date`" in messages(outcome, "issues")
+    assert len(outcome.tool("history")["findings"]) == 1
     assert "The call sent `git log -3` and now sends `git log -4`" in messages(outcome, "history")
 
 
