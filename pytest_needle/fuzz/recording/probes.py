@@ -44,12 +44,16 @@ def absent_arguments(call: Call, before: Sequence[Call], search: ToolSearch) -> 
     """Return values to try for each parameter that the call leaves out, the likeliest first."""
     wholes = [each.arguments for each in before[:1]]  # A filter is to match what was stored.
     wholes += [search.slots.root.build(rank, is_full=True) for rank in range(_ITEMS)]
-    return [
-        Probe((name,), whole[name])
-        for name in search.parameters.get("properties", ())
-        for whole in wholes
-        if name not in call.arguments and whole.get(name) is not None
-    ]
+    found = []
+    for name, schema in search.parameters.get("properties", {}).items():
+        values = [
+            whole[name] for whole in wholes if name not in call.arguments and whole.get(name) is not None
+        ]
+        default = schema.get("default") if isinstance(schema, dict) else None
+        # Its default, or a blank, shows nothing that leaving it out does not.
+        telling = [value for value in values if value != default and (value or value is False)]
+        found += [Probe((name,), value) for value in (*telling, *values)]
+    return found
 
 
 def probes(call: Call, search: ToolSearch, *, has_store: bool) -> list[Probe]:

@@ -14,7 +14,7 @@ from pytest_needle.model.call import Call
 from pytest_needle.model.data import get
 from pytest_needle.model.trace import Trace
 
-_MOST_PROBES = 24
+_MOST_PROBES, _MOST_ALONE = 24, 4
 
 
 def show_absent_arguments(selection: Selection, base: Take) -> Call:
@@ -37,6 +37,11 @@ def show_absent_arguments(selection: Selection, base: Take) -> Call:
                 failed.setdefault(probe.path[0], probe)
     if full != call:
         selection.keep(selection.take([*before, full]))
+    # One argument may do its work only when another is given too.
+    for name in [name for name in full.arguments if name not in call.arguments][:_MOST_ALONE]:
+        take = selection.take([*before, probed(call, [Probe((name,), full.arguments[name])])])
+        if take and not selection.has_outcome(take):
+            selection.keep(take)
     for name, probe in failed.items():
         if name not in full.arguments:
             selection.keep(selection.take([*before, probed(call, [probe])]))

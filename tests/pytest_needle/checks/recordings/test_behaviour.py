@@ -212,6 +212,19 @@ def test_a_null_and_a_gap_in_a_list_are_recorded_and_an_error_only_once(project)
     assert len(project.calls("look_up")) <= 4
 
 
+def test_an_optional_argument_is_recorded_without_the_others(project):
+    project.write('''
+        @tool
+        def frame(width: int = 0, height: int = 0, label: str = "") -> str:
+            """Describe a frame."""
+            return f"{label} {width} by {height}"
+    ''')
+    project.record()
+    assert {("width",), ("height",), ("label",)} <= {
+        tuple(call["arguments"]) for call in project.calls("frame")
+    }
+
+
 def test_examples_share_a_worker_and_each_meets_it_fresh(project, monkeypatch):
     from pytest_needle.isolation.worker.process import Process
 
