@@ -71,7 +71,9 @@ class FileHints:
         if self._tool.is_remote:  # No source tells whether it takes a file or a folder.
             short.append(".")
         is_absolute = "absolute" in f"{description} {self._description}".lower()
-        if is_absolute or not calls.isdisjoint(("isabs", "is_absolute")):
+        if self._tool.is_remote:  # Only an absolute path means the same whatever the server's own root is.
+            paths = [each for path in paths for each in (PurePosixPath(self._files.root, path), path)]
+        elif is_absolute or not calls.isdisjoint(("isabs", "is_absolute")):
             paths = [each for path in paths for each in (path, PurePosixPath(self._files.root, path))]
         texts = list(map(str, paths))
         return [*texts[:_MOST_LIKELY], *short], texts[_MOST_LIKELY:]

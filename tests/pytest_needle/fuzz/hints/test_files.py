@@ -1,4 +1,5 @@
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -26,8 +27,8 @@ def write(root, files):
 def likeliest(tmp_path):
     write(tmp_path, dict.fromkeys(FILES.split(), "x"))
 
-    def guesses(function, tries_files=True):
-        [tool] = tools_in(function)
+    def guesses(function, tries_files=True, **fields):
+        [tool] = (replace(each, **fields) for each in tools_in(function))
         hints = CodeHints(tool, UserCode([Path(__file__).parent]))
         tree = Slots(tool, tool.accepted_schema, hints, {}, SchemaCache(0, tmp_path), tries_files=tries_files)
         return [value for rank in range(12) for value in tree.root.build(rank, is_full=True).values()]
@@ -81,6 +82,12 @@ def test_a_tool_may_add_a_folder_and_a_suffix_or_want_an_absolute_path(likeliest
     assert {"plan", "plan.rst"} <= set(likeliest(in_own_folder))
     assert "data/cat.png" in likeliest(in_own_root)
     assert str(tmp_path / "docs/manual.pdf") in likeliest(absolute)
+
+
+def test_a_server_gets_an_absolute_path_first_and_its_own_root_too(likeliest, tmp_path):
+    paths = likeliest(by_name, is_remote=True)
+    assert paths[:2] == [str(tmp_path / "docs/manual.pdf"), "docs/manual.pdf"]
+    assert "." in paths
 
 
 def test_no_file_goes_to_other_parameters_or_to_a_tool_with_real_effects(likeliest):
