@@ -110,6 +110,7 @@ def extras_of(subject: Subject) -> list[Parameter]:
     return [each for each in optional if not is_identifying(each.name) and each.type != "boolean"]
 
 
+@lru_cache(maxsize=purposes.MOST_SUBJECTS)
 def guesses(subject: Subject) -> list[Call]:
     """Return plain calls, of which some are likely to work."""
     successes = sorted((each for each in subject.successes if not is_absurd(each)), key=oddness)

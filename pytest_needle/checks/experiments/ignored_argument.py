@@ -92,6 +92,8 @@ def _cases(lab: Lab, *, has_data: bool) -> Iterator[Case]:
     parameters = parameters_of(lab.subject) if lab.subject.has_answered else []
     influences = [influence(lab.subject, each) for each in parameters]
     is_a_stub = not any(each.matters for each in influences)
+    if is_a_stub and not _shows_work(lab):
+        return
     for parameter, found in zip(parameters, influences, strict=True):
         inquiry = _Inquiry(lab, parameter, found)
         if found.matters:
@@ -100,6 +102,13 @@ def _cases(lab: Lab, *, has_data: bool) -> Iterator[Case]:
             case = inquiry.no_effect(may_be_a_stub=is_a_stub) if has_data else None
         if case:
             yield case
+
+
+def _shows_work(lab: Lab) -> bool:
+    """Whether the search has seen an effect, or more than a single value in an answer. It costs no call."""
+    traces = lab.subject.traces
+    has_routes = any(value.route for trace in traces for value in trace.details.values)
+    return lab.shares_state or has_routes or any(trace.details.effects for trace in traces)
 
 
 class _Inquiry:
@@ -155,14 +164,14 @@ class _Inquiry:
 
     def _alike_pair(self, *, may_be_a_stub: bool) -> tuple[Bench, Step, Step] | None:
         """The source says that it does not matter, so one pair of calls that do some work is proof enough."""
-        values = values_of(self._lab.subject, self._parameter)[:_MOST_VALUES]
         for bench, base in self._modes():
+            if not self._has_work_to_steer(base, may_be_a_stub=may_be_a_stub):
+                continue
+            values = values_of(self._lab.subject, self._parameter)[:_MOST_VALUES]
             tried = (self._try(bench, base.trace.call, value) for value in values)
             match list(islice(filter(None, tried), 2)):
-                case [one, other] if not _are_alike(one, other, self._parameter):
-                    return None
-                case [one, other] if self._has_work_to_steer(one, may_be_a_stub=may_be_a_stub):
-                    return bench, one, other
+                case [one, other]:
+                    return (bench, one, other) if _are_alike(one, other, self._parameter) else None
         return None
 
     def _has_work_to_steer(self, step: Step, *, may_be_a_stub: bool) -> bool:
