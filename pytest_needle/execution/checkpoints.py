@@ -38,10 +38,12 @@ from types import (
 )
 from typing import Any, NamedTuple, TypeAlias
 
+from pytest_needle.execution.stand_ins import Knowledge
 from pytest_needle.execution.stores import supplied_objects
 from pytest_needle.isolation.guard.databases import files_of
 from pytest_needle.model.runtime import EVENT_LOOP, Runtime
 from pytest_needle.model.tool import ToolUnderTest
+from pytest_needle.model.trace import Place
 from pytest_needle.source.callables import attributes
 from pytest_needle.source.ownership import FRAMEWORKS, UserCode
 from pytest_needle.source.reach import MOST_FUNCTIONS, Reach
@@ -73,15 +75,18 @@ class Rewind(NamedTuple):
     """An order to go back to it."""
 
     seed: str
-    forgets_lines: bool = False
+    seen: set[Place] | None = None
+    """The places that need no report, if the worker is to forget the others."""
+    knowledge: Knowledge | None = None
+    """What has been learnt about replies, if the worker does not have all of it."""
 
 
 class TakeOn(NamedTuple):
     """An order to go back to it, and to serve another tool."""
 
+    rewind: Rewind
     tool: str
     takes_shortcut: bool
-    seed: str
 
 
 class _Container(NamedTuple):

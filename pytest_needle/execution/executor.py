@@ -10,7 +10,7 @@ from functools import partial
 from time import monotonic
 from typing import Any, Self, cast
 
-from pytest_needle.execution.checkpoints import TakeOn
+from pytest_needle.execution.checkpoints import Rewind, TakeOn
 from pytest_needle.execution.context import PreparedTool, RunContext, SetupError
 from pytest_needle.execution.handler import (
     AroundWhat,
@@ -139,7 +139,9 @@ class Executor:
             self._worker = worker
             worker.start, self._effects = self._handling, cast(Effects, worker.effects)
             self._student.effects = self._effects
-            self.has_inherited = worker.take_on(TakeOn(first.tool.id, first.takes_shortcut, self._seed))
+            self.has_inherited = worker.take_on(
+                TakeOn(self._rewind()._replace(seen=set()), first.tool.id, first.takes_shortcut)
+            )
             if not self.has_inherited:
                 worker.restart()
         return self
@@ -150,7 +152,6 @@ class Executor:
         return (
             (tool.target, tool.framework, id(tool.owner), options.inject, options.instance),
             (self._policy, self.tools[0].needs_real_sleeps, self._stand_ins, self._effects.watches_waits),
-            len(self._context.studied_tools),
             dict(secrets.known_secrets()),
         )
 
@@ -191,14 +192,21 @@ class Executor:
             self._worker.renew()
 
     def _prepare(self, tools: Iterable[ToolUnderTest]) -> None:
-        self._worker.prepare(tools, self._connect, self._seed)
+        self._worker.prepare(tools, self._connect, self._rewind)
+
+    def _rewind(self) -> Rewind:
+        """A worker that has missed a study has also reported lines in calls that were thrown away."""
+        studies, self._worker.studies = self._worker.studies, len(self._context.studied_tools)
+        if self._stand_ins and studies != self._worker.studies:
+            return Rewind(self._seed, self._seen, replace(self._context.knowledge, shared_with=None))
+        return Rewind(self._seed, None if self._are_lines_news else set())
 
     def forget_lines(self) -> None:
         """After the next restart, report each line that runs as if none had run before."""
         if self._seen is None:  # This one does not watch them.
             self._worker.restart()
         self._seen = set()
-        self._are_lines_news, self._worker.forgets_lines = False, True
+        self._are_lines_news = False
 
     def _forget(self) -> None:
         """The worker has died."""
@@ -356,9 +364,9 @@ class Executor:
         return report
 
     def _start_over(self, timeout: float) -> None:
-        """Fork a worker that has what was learnt, and bring it to the state that the last one had."""
+        """Give the worker what was learnt, and bring it back to the state that it had."""
         earlier = [call._replace(links=()) for call in self._earlier]
-        self._worker.restart()
+        self._worker.renew()
         if earlier:
             self._prepare(call.tool for call in earlier)
         self._worker.run(self._orders(earlier, Detail.LEAST), timeout)
@@ -387,13 +395,15 @@ class Executor:
     def _connect(self, tool: ToolUnderTest) -> None:
         number = self._numbers[tool]
         timeout = max(_SECONDS_TO_SET_UP, self.tools[number].timeout)
-        if self._spare and not self._worker.is_running:
-            self._circumstances_of_fork = self._circumstances()
+        if not self._worker.is_running:
+            self._worker.studies = len(self._context.studied_tools)
+            self._circumstances_of_fork = self._spare and self._circumstances()
         [answer] = self._worker.run([(number, None, 0, None)], timeout)
         stand_ins, report = self._stand_ins, _report_in(answer)
         study = partial(self._study, [], Call(tool, {}), connects=True)
         if stand_ins and report and stand_ins.wants_study(report) and stand_ins.study((), report, study):
             others = [each for each in self._numbers if each in self._worker.connected]
+            self._worker.restart()  # Its set-up has met the old replies.
             self._start_over(timeout)
             for each in (*others, tool):
                 if each not in self._worker.connected:

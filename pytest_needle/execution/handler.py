@@ -220,20 +220,22 @@ class Handler:
         self._checkpoint = Checkpoint(tools, self._runtime, self._code)
         return self._checkpoint.is_complete
 
-    def _rewind(self, order: Rewind | TakeOn) -> bool:
+    def _rewind(self, order: Rewind) -> bool:
+        if order.knowledge and not (self._stand_ins and self._stand_ins.catch_up(order.knowledge)):
+            return False
         if not self._checkpoint.restore():
             return False
         _seed(order.seed)
         if self._stillness:
             self._stillness.rewind()
-        if isinstance(order, Rewind) and order.forgets_lines:
-            self._watcher.start_over(set())
+        if order.seen is not None:
+            self._watcher.start_over(order.seen)
         self._has_changed_rows, self._leaks = False, Leaks()
         return True
 
     def _take_on(self, order: TakeOn) -> bool:
         tool = self._others_by_id[order.tool]
-        if not (self._rewind(order) and self._checkpoint.covers({tool: self._reach(tool)})):
+        if not (self._rewind(order.rewind) and self._checkpoint.covers({tool: self._reach(tool)})):
             return False
 
         def accepts(arguments: Arguments) -> bool:
@@ -241,7 +243,6 @@ class Handler:
 
         self._tools = [PreparedTool(tool, self._others[tool], accepts, takes_shortcut=order.takes_shortcut)]
         self._connections.clear()
-        self._watcher.start_over(set())
         return True
 
     @cached_property

@@ -26,7 +26,9 @@ class ReusableWorker(Worker):
     ) -> None:
         super().__init__(start, policy, real_time=real_time, effects=effects)
         self.may_rewind = may_rewind
-        self.has_checkpoint = self.forgets_lines = False
+        self.has_checkpoint = False
+        self.studies = 0
+        """How many studies of replies it knows the outcome of."""
         self.connected: set[ToolUnderTest | None] = set()
         self._connected_late: list[ToolUnderTest] = []
         self._is_used = self._is_rewind_due = self._has_new_tool = False
@@ -51,11 +53,14 @@ class ReusableWorker(Worker):
             self.restart()
 
     def prepare(
-        self, tools: Iterable[ToolUnderTest], connect: Callable[[ToolUnderTest], None], seed: str
+        self,
+        tools: Iterable[ToolUnderTest],
+        connect: Callable[[ToolUnderTest], None],
+        rewind: Callable[[], Rewind],
     ) -> None:
         """Get ready for calls to these tools."""
         if self._is_rewind_due:
-            if not self._rewinds(Rewind(seed, self.forgets_lines)):
+            if not self._rewinds(rewind()):
                 self.restart()
             # What was done to connect these has been undone too.
             late, self._connected_late = self._connected_late, []

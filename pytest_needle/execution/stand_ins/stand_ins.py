@@ -63,6 +63,13 @@ class StandIns:
         self._credentials.watch(self._patcher)
         self._credentials.make_up(self.knowledge.made_up)
 
+    def catch_up(self, knowledge: Knowledge) -> bool:
+        """In the worker: take over what the parent knows. A new variable needs a new worker."""
+        if knowledge.made_up != self.knowledge.made_up:
+            return False
+        vars(self.knowledge).update(vars(knowledge))
+        return True
+
     @property
     def is_studying(self) -> bool:
         return self._service.study is not None
