@@ -321,22 +321,23 @@ class Checkpoint:
         return []
 
     def _save_database(self, connection: sqlite3.Connection) -> Members | None:
-        with suppress(sqlite3.Error):
-            if not connection.in_transaction and files_of(connection) == [""]:
-                connection.backup(copy := sqlite3.connect(":memory:"))
-                self._conditions.append(partial(_is_at_rest, connection))
-                self._resets.append(partial(copy.backup, connection))
-                return []
-        return None
+        """One in a file is left as it is: the parent sees whether that has changed."""
+        if (files := _files_at_rest(connection)) is None:
+            return None
+        self._conditions.append(lambda: _files_at_rest(connection) == files)
+        if files == [""]:
+            connection.backup(copy := sqlite3.connect(":memory:"))
+            self._resets.append(partial(copy.backup, connection))
+        return [] if all(files) or len(files) == 1 else None
 
 
 _CACHED_FUNCTION = type(functools.cache(repr))
 
 
-def _is_at_rest(connection: sqlite3.Connection) -> bool:
+def _files_at_rest(connection: sqlite3.Connection) -> list[str] | None:
     with suppress(sqlite3.Error):  # It may have been closed.
-        return not connection.in_transaction and files_of(connection) == [""]
-    return False
+        return None if connection.in_transaction else files_of(connection)
+    return None
 
 
 def _is_enum(cls: type) -> bool:

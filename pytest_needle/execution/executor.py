@@ -160,8 +160,7 @@ class Executor:
         try:
             self._student.__exit__(*details)
         finally:
-            is_sound = details[0] is None and self._worker.has_checkpoint and not self._worker.acts_natively
-            if self._spare and is_sound:
+            if self._spare and details[0] is None and self._worker.has_checkpoint:
                 self._spare.keep(self._worker, self._circumstances_of_fork)
             else:
                 self._worker.__exit__(*details)

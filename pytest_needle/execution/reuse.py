@@ -80,6 +80,7 @@ class ReusableWorker(Worker):
     def take_on(self, order: TakeOn) -> bool:
         """Serve another tool from now on. Return False if that takes a new fork."""
         self._tools_taken_on += 1
+        self.acts_natively = False
         self._has_new_tool = self._tools_taken_on < _MOST_TOOLS and self._rewinds(order)
         self.connected.clear()
         return self._has_new_tool

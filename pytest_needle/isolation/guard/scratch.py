@@ -85,6 +85,15 @@ class Scratch:
         self.note_new_layout()
 
     @property
+    def counts(self) -> list[int]:
+        """What is known of the files beside the files themselves."""
+        return self._state[:_VERSION].tolist()
+
+    @counts.setter
+    def counts(self, counts: list[int]) -> None:
+        self._state[_IS_USED], self._state[_HAS_REMOVALS], self._state[_BYTES_COPIED] = counts
+
+    @property
     def layout(self) -> int:
         """A number that changes whenever a path could lead to another folder than before."""
         return self._state[_VERSION]

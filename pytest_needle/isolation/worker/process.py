@@ -164,12 +164,10 @@ class Process:
         self._shared.counters[ANSWERED] = self._shared.counters[LOG_END] = 0
         return answers
 
-    def descriptors(self) -> list[str]:
-        """Return the numbers of the worker's open files, where the system tells them."""
-        try:
-            return os.listdir(f"/proc/{self._pid}/fd")
-        except OSError:
-            return []
+    def open_files(self) -> list[str]:
+        """Raises OSError where the system does not tell."""
+        folder = f"/proc/{self._pid}/fd"
+        return [os.readlink(f"{folder}/{number}") for number in os.listdir(folder)]
 
     def stop(self) -> None:
         """Let the worker unwind its context manager, and end it."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pytest_needle.isolation.enforcing import NO_FORK, can_fork
 from pytest_needle.isolation.guard.databases import changed_files
+from pytest_needle.isolation.guard.saved_files import SavedFiles
 from pytest_needle.isolation.policy import Policy
 from pytest_needle.isolation.records import Answer
 from pytest_needle.model.effects import Effect
@@ -37,7 +38,7 @@ class Worker:
         self._exits = ExitStack()
         self._setup: Setup | None = None
         self._process: Process | None = None
-        self._descriptors: list[str] | None = None
+        self._marked: tuple[SavedFiles, list[str]] | None = None
         self.acts_natively = False
         """Whether native code has changed a file. In the pytest process, that change would be real."""
 
@@ -79,7 +80,7 @@ class Worker:
             raise
         finally:
             if self._setup and self._setup.rules.has_redirected_a_change:
-                self.acts_natively = True
+                self.acts_natively, self._setup.rules.has_redirected_a_change = True, False
 
     def restart(self) -> None:
         """Make the next call meet the state that the first one met, the files included."""
@@ -93,16 +94,20 @@ class Worker:
     def mark_files(self) -> bool:
         """Note the state of the files, and return whether `rewind_files` could bring it back."""
         assert self._setup and self._process
-        self._descriptors = self._process.descriptors()
-        return not self._setup.scratch.is_used
+        try:
+            self._marked = SavedFiles(self._setup.scratch), self._process.open_files()
+        except OSError:
+            return False
+        return self._setup.scratch.redirects_native
 
     def rewind_files(self) -> bool:
         """Undo the changes to files, unless a call has left something open. Return whether that was done."""
-        assert self._setup and self._process
-        if not self._process.alive or self._process.descriptors() != self._descriptors:
+        assert self._process and self._marked
+        saved, open_files = self._marked
+        try:
+            return self.is_running and self._process.open_files() == open_files and saved.restore(open_files)
+        except OSError:
             return False
-        self._setup.scratch.reset()
-        return True
 
     def changed_files(self) -> list[str]:
         """Return the real paths of the files that differ from the originals. The fork may ask too.

@@ -108,6 +108,33 @@ def test_the_next_tool_has_the_same_worker_and_none_of_its_state(fuzz, forks):
     assert len(forks) == 1
 
 
+def test_files_from_before_the_first_call_are_put_back(pytester, fuzz, forks):
+    pytester.makefile(".log", calls="first\n")
+    source = (
+        "import logging\nLOG = logging.Logger('calls')\nLOG.addHandler(logging.FileHandler('calls.log'))\n"
+    )
+    leaves = "LOG.error('later')\nos.makedirs('a/b', exist_ok=True)\nreturn count"
+    looks = "with open('calls.log') as log:\n    assert log.read() == 'first' and not os.path.exists('a')"
+    run = fuzz(source + tools(leaves, looks), "-k", "not sequences", "--needle-calls=10")
+    assert run.tool("step_1")["calls"]["ok"] == 10
+    assert len(forks) == 1
+
+
+def test_a_database_that_a_tool_has_changed_takes_a_new_worker(pytester, fuzz, forks):
+    source = """
+import sqlite3
+DB = sqlite3.connect("rows.db", isolation_level=None)
+DB.execute("create table t(a)")
+"""
+    looks = "assert DB.execute('select count(*) from t').fetchone() == (0,)"
+    adds = "DB.execute('insert into t values (1)')"
+    run = fuzz(source + tools(looks, looks, adds, looks), "-k", "not sequences", "--needle-calls=10")
+    assert [run.tool(f"step_{n}")["calls"]["ok"] for n in range(4)] == [10] * 4
+    forks.clear()
+    fuzz(source + tools(looks, looks), "-k", "not sequences", "--needle-calls=10")
+    assert len(forks) == 1
+
+
 def test_what_a_tool_leaves_in_a_library_is_not_blamed_on_the_next(fuzz):
     run = fuzz(tools("json.dumps_left = 1", "assert not hasattr(json, 'dumps_left')"), "-k", "not sequences")
     assert run.verdicts("step_1") == []
