@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable
 from time import monotonic
 
+from pytest_needle.isolation import processor_times
 from pytest_needle.model.data import pack, places
 from pytest_needle.model.options import ToolOptions
 from pytest_needle.model.tool import Arguments
@@ -17,6 +18,7 @@ DEFAULT_CALLS = 1000
 _STOPS = (0.01, 0.03, 0.1, 0.3, 1.0)
 _PROCESSOR_SECONDS = 4.0
 _WAITING_FACTOR = 4
+_MOST_SLOWDOWN = 10
 _STUCK_FACTOR = 3
 _OVERRUN_FACTOR = 2
 # The search ends when hangs and deaths have cost this many timeouts.
@@ -33,10 +35,20 @@ _SHARE_OF_HUGE = 1 / 20
 
 
 class Budget:
-    def __init__(self, options: ToolOptions, timeout: float, tools: float = 1, end: float = math.inf) -> None:
+    def __init__(
+        self,
+        options: ToolOptions,
+        timeout: float,
+        tools: float = 1,
+        end: float = math.inf,
+        *,
+        is_remote: bool = False,
+    ) -> None:
         """`tools` is how many tools' budgets this one stands for. `end` overrules the options."""
         self.made = 0
-        self._started = monotonic()
+        self._started, self._times = monotonic(), processor_times()
+        # Another program's processor time is not seen, so all the wait for it counts.
+        self._waiting_factor = 1 if is_remote else _WAITING_FACTOR
         self.is_timed = bool(options.time)
         self._deadline = min(end, self._started + options.time * tools if options.time else math.inf)
         self._calls = (
@@ -100,6 +112,11 @@ class Budget:
         """Note time that later calls will not need again, so that it says nothing of their cost."""
         self._seconds_paid_once += seconds
 
+    def _slowdown(self) -> float:
+        """How many times as long work has taken as it would on an idle machine."""
+        running, waiting = (now - then for now, then in zip(processor_times(), self._times, strict=True))
+        return min(1 + waiting / max(running, 1), _MOST_SLOWDOWN)
+
     def calls_left(self) -> int:
         """Return how many calls may be made before asking again."""
         now = monotonic()
@@ -110,12 +127,13 @@ class Budget:
         elapsed = now - self._started - self._seconds_lost
         if self._stops and self.made >= self._stops[0]:
             self._stops = [stop for stop in self._stops if stop > self.made]
-            waited = elapsed - self._seconds_paid_once
-            cost = max(self._processor_seconds, waited / _WAITING_FACTOR) / self.made
+            waited = (elapsed - self._seconds_paid_once) / self._slowdown()
+            cost = max(self._processor_seconds, waited / self._waiting_factor) / self.made
             # A tool that has not worked yet gets longer: giving up on it tells nothing.
             allowance = self._allowance if self._successes else self._allowance * _STUCK_FACTOR
             self._calls = max((stop for stop in self._stops if cost * stop <= allowance), default=self.made)
-        if self.is_default and self.made and elapsed > self._allowance * _WAITING_FACTOR * _OVERRUN_FACTOR:
+        longest = self._allowance * _WAITING_FACTOR * _OVERRUN_FACTOR
+        if self.is_default and self.made and elapsed > longest and elapsed > longest * self._slowdown():
             return 0
         return int(min(self._calls, *self._stops[:1], self.made + _MOST_AT_ONCE)) - self.made
 

@@ -123,7 +123,8 @@ class Fuzzer:
         replays, replayed = self._replayed(stored, tools)
         sparest = min((each.options for each in tools.values()), key=lambda each: each.calls or DEFAULT_CALLS)
         timeout = max(each.prepared.timeout for each in tools.values())
-        budget = Budget(sparest, timeout, max(1, SEQUENCE_SHARE * len(tools)), self._turn.end_of_search)
+        share, is_remote = max(1, SEQUENCE_SHARE * len(tools)), any(tool.is_remote for tool in tools)
+        budget = Budget(sparest, timeout, share, self._turn.end_of_search, is_remote=is_remote)
         with self._executor(tools) as executor:
             proposer = self._collecting(Sequences(tools, self._context.seed), tools)
             search = Search(tools, proposer, executor, budget)
@@ -197,7 +198,9 @@ class Fuzzer:
     def _search_alone(self, own: ToolSearch, tools: Tools, known: set[object]) -> list[Case]:
         """Any companions that it takes are added to `tools`."""
         tool, tally, alone = own.tool, own.tally, {own.tool: own}
-        budget = Budget(own.options, own.prepared.timeout, end=self._turn.end_of_search)
+        budget = Budget(
+            own.options, own.prepared.timeout, end=self._turn.end_of_search, is_remote=tool.is_remote
+        )
         cases: list[Case] = []
         with Executor([own.prepared], self._context, around="each call", shares_worker=True) as executor:
             search = Search(

@@ -66,3 +66,9 @@ def read_file(path: str) -> bytes:
         finally:
             posix.close(descriptor)
     return b"".join(parts)
+
+
+def processor_times() -> tuple[int, int]:
+    """Return how long this thread has run, and how long it has waited for a processor. Zeros if unknown."""
+    running, waiting, *_ = read_file("/proc/thread-self/schedstat").split() or (b"0", b"0")
+    return int(running), int(waiting)

@@ -44,6 +44,7 @@ _OPENING = re.compile(
 )
 _LISTING = re.compile(r"listdir|scandir|iterdir|walk|r?glob|is_?dir")
 _FOLDER_WORDS = frozenset({"dir", "directory", "folder", "root", "repo", "repository", "workspace"})
+_END_WORDS = frozenset({"source", "src", "destination", "dest", "dst", "target"})
 _SUFFIX = re.compile(r"\*?\.\w{1,8}")
 # How much a word or suffix counts, by where it is found.
 _WEIGHTS = {"name": 16, "compared": 16, "description": 8, "tool": 4, "constants": 2, "calls": 1}
@@ -61,7 +62,8 @@ class FileHints:
         calls = set() if self._hints.are_vague else self._hints.use(name).calls
         words = set(words_of(name))
         takes_folder = not _FOLDER_WORDS.isdisjoint(words) or any(map(_LISTING.fullmatch, calls))
-        if not (is_path or takes_folder or any(map(_OPENING.fullmatch, calls))):
+        is_moved = not _END_WORDS.isdisjoint(words) and "file" in words_of(self._tool.name)
+        if not (is_path or is_moved or takes_folder or any(map(_OPENING.fullmatch, calls))):
             return [], []
         files = self._files.fitting(self._wanted(name, description, calls))
         folders = list(dict.fromkeys(file.parent for file in files))

@@ -124,7 +124,7 @@ def test_a_database_that_a_tool_has_changed_takes_a_new_worker(pytester, fuzz, f
     source = """
 import sqlite3
 DB = sqlite3.connect("rows.db", isolation_level=None)
-DB.execute("create table t(a)")
+DB.execute("create table if not exists t(a)")
 """
     looks = "assert DB.execute('select count(*) from t').fetchone() == (0,)"
     adds = "DB.execute('insert into t values (1)')"
