@@ -17,6 +17,8 @@ from urllib.parse import SplitResult, parse_qsl, unquote
 _LITERAL = re.compile(r"""(?=(["'])((?:(?!\1)[^\n\\]){1,300})\1)""")
 _SEPARATORS = re.compile(r"\{[^{}]*\}|[/?\s]")
 _WORD = re.compile(r"[A-Za-z][\w.:-]*")
+_PATH = re.compile(r"\S*[/.]\S*")
+"""Or the name of a remote method, such as `chat.postMessage`."""
 _VERSION = re.compile(r"v\d[\w.]{0,8}|api|rest|graphql")
 _PAGING = re.compile(
     r"page(?!.?(size|len))|offset|start|skip|cursor|after|before|token|marker|since|from", re.I
@@ -74,7 +76,7 @@ def _read(file: str) -> tuple[frozenset[str], frozenset[str]]:
 
 def _path_words(code: CodeType) -> frozenset[str]:
     """Return the parts of the paths in an SDK's function."""
-    paths = (text for text in code.co_consts if isinstance(text, str) and "/" in text and " " not in text)
+    paths = (text for text in code.co_consts if isinstance(text, str) and _PATH.fullmatch(text))
     return frozenset(word for path in paths for word in path.split("/") if _WORD.fullmatch(word))
 
 

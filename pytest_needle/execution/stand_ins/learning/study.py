@@ -121,6 +121,7 @@ class Study:
     def _hook_parsers(self) -> None:
         hooks: dict[str, Callable[[Function], Function]] = {
             "json:JSONDecoder.decode": partial(self._json, position=1),
+            "json:JSONDecoder.raw_decode": self._json_prefix,
             "json:loads": self._json,
             "simplejson:loads": self._json,
             "orjson:loads": self._json,
@@ -161,6 +162,16 @@ class Study:
             if spy is None:
                 return real(*map(plain, args), **kwargs)
             return spy._source.spy(spy._shape.inner(), inside(spy._place))
+
+        return parse
+
+    def _json_prefix(self, real: Function) -> Function:
+        """A library may have bound `decode` before it was hooked, but that still calls this."""
+
+        def parse(decoder: Any, s: Any, idx: int = 0) -> Any:
+            if (spy := self._parsed_as("json", s)) is None:
+                return real(decoder, s, idx)
+            return spy._source.spy(spy._shape.inner(), inside(spy._place)), len(s)
 
         return parse
 

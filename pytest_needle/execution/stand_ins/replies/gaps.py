@@ -30,6 +30,11 @@ _BLANK = re.compile(
     r"|(closed|merged|completed|finished|resolved|ended|end|due|expires|expiry|release)_(at|on|date|time)"
     r"|last_(login|seen|run|used|active)\w*|(\w+_)?(change|average|avg)(_\w+)?"
 )
+_RELATION = re.compile(
+    r"(\w+_)?(owner|author|creator|assignee|reporter|reviewer|user|by|milestone|license|parent|due|priority"
+    r"|resolution|journal|venue|publisher|organization|company|location|address|category|image|thumbnail)"
+)
+_OUTERMOST_ITEM = re.compile(r"\w*\[\]")
 _OF_A_TABLE = re.compile(r"\w+[^su]s|[A-Z]+")
 """A plural, or a code such as a currency's."""
 _NO_SERIES = re.compile(r"(\w+_)?(coord\w*|bbox|embeddings?|vectors?|ids|kids|time|timestamps?|value|)")
@@ -46,5 +51,8 @@ def is_often_missing(shape: Shape, place: Place) -> bool:
         return _BLANK.fullmatch(name) is not None
     is_table = shape.item is not None or any(key.startswith("{") for key in shape.fields)
     is_table = is_table or _OF_A_TABLE.fullmatch(place.name) is not None
-    is_detail = place.path.count("[") > 1  # The items of an inner list are all built alike.
-    return not (is_table or is_detail) and not _STRUCTURE.fullmatch(name)
+    if is_table or _STRUCTURE.fullmatch(name):
+        return False
+    # Deeper down, an object mostly groups fields that belong together.
+    is_of_a_record = not place.owner or _OUTERMOST_ITEM.fullmatch(place.owner) is not None
+    return is_of_a_record or _RELATION.fullmatch(name) is not None

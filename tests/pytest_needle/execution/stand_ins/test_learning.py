@@ -442,3 +442,13 @@ def test_a_request_that_only_an_unlearnt_reply_led_to_is_learnt_later(bench):
     replies = tools.variants("tool")["answers without kind"]
     report = tools.once("tool", replies=replies).report
     assert [key.to for key in report.lesson.novelties if hasattr(key, "to")] == ["GET 127.0.0.1:9/children"]
+
+
+def test_a_decoder_that_was_bound_at_import_is_watched_too(bench):
+    tools = bench("""
+        import httpx
+        decode = json.JSONDecoder().decode
+        def tool():
+            return decode(httpx.get(BASE).content.decode())["access_token"].upper()
+    """)
+    assert tools.call("tool").value.startswith("ACCESS-TOKEN-")
