@@ -23,8 +23,8 @@ BROKEN_REFERENCE = Rule(
     "broken-reference",
     "fuzz",
     "warning",
-    "a line that no call has shown to fail names something that does not exist, calls a function wrongly, or "
-    "does not await a coroutine",
+    "a line that no call has shown to fail names something that does not exist, calls a function wrongly, "
+    "does not await a coroutine, or lacks the `f` of an f-string",
     "mend this line",
 )
 NOT_EXERCISED = Rule(

@@ -54,7 +54,10 @@ class CatchAlls:
             if head is None or not is_own(head, self._code):
                 continue
             handler, is_narrow = self._handler_at(head, type(error))
-            if ending.kind != "ok" and _is_wrong_sql(error, effects, arguments, self._code):
+            if ending.kind != "ok" and (
+                self._is_unfit_for_sql(error, arguments)
+                or _is_wrong_sql(error, effects, arguments, self._code)
+            ):
                 yield Caught(self._exceptions.described(error), is_disguised_bug=True, is_explained=False)
                 continue
             if is_narrow or self._exceptions.is_refusal(error):
@@ -92,6 +95,10 @@ class CatchAlls:
             return not is_raise(stack[-1], error) and not is_checked
         first_foreign = stack[stack.index(own_entries(error, self._code)[-1]) + 1]
         return _objects_to_a_type(error, first_foreign) and not self._is_about_input(error, arguments)
+
+    def _is_unfit_for_sql(self, error: BaseException, arguments: Arguments) -> bool:
+        is_of_a_type = type(error).__module__ == "sqlite3" and "Error binding parameter" in str(error)
+        return is_of_a_type and not self._is_about_input(error, arguments)
 
     def _is_about_input(self, error: BaseException, arguments: Arguments) -> bool:
         """Where the schema leaves a type open, catching a TypeError is how a tool may check it."""

@@ -249,7 +249,7 @@ class Fuzzer:
         return Collecting(proposer, {tool: self._specimens[search] for tool, search in tools.items()})
 
     def _subjects(self, tools: Tools) -> dict[ToolUnderTest, Subject]:
-        return {tool: self._specimens[search].subject(search) for tool, search in tools.items()}
+        return {tool: self._specimens[search].subject(search, tools) for tool, search in tools.items()}
 
     def _experiments(
         self,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import cache, partial
 
 from pytest_needle.checks.experiments.lab import Subject
@@ -52,9 +52,12 @@ class Specimens:
         distinct = [each for at, each in enumerate(subject.worked) if each not in subject.worked[:at]]
         return [*distinct[:_WORKING_EXAMPLES], *subject.failed]
 
-    def subject(self, search: ToolSearch) -> Subject:
+    def subject(self, search: ToolSearch, among: Container[ToolUnderTest] | None = None) -> Subject:
+        """With `among`, its scripts call only those tools."""
+
         def ordinary(specimens: list[list[Trace]]) -> list[list[Trace]]:
-            return [each for each in specimens if not search.is_absurd(each[-1].call.arguments)]
+            usable = (each for each in specimens if among is None or all(t.call.tool in among for t in each))
+            return [each for each in usable if not search.is_absurd(each[-1].call.arguments)]
 
         worked, failed = ordinary([*self._notable, *self._short]), ordinary([*self._failures.values()])
         return Subject(

@@ -12,18 +12,22 @@ import inspect
 import linecache
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from itertools import combinations
 from types import FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 from pytest_needle.model.effects import Frame
+from pytest_needle.model.values import words_of
 from pytest_needle.source.callables import attributes
 from pytest_needle.source.ownership import UserCode
 from pytest_needle.source.reach import code_objects
 from pytest_needle.source.syntax import Function
 
 _UNKNOWN: Any = object()
+_LETTERS = 2
+"""A name of so few, such as `a` or `x1`, says nothing of its use."""
 # Such a function knows that what it names may be missing here.
 _IS_CAREFUL = re.compile(
     r"hasattr|platform|os\.name|version|windows|\b(?:Attribute|Name|Import|Type)Error|\bglobals\(|\bcallable\(",
@@ -118,6 +122,17 @@ class _Reader:
                     yield node.lineno, f"`{ast.unparse(callee)}()` is not awaited, so it never runs"
                 case ast.Call() if problem := self._of_call(node):
                     yield node.lineno, problem
+                case ast.Raise(ast.Call(_, [ast.Constant(str() as text), *_])) | ast.Return(
+                    ast.Constant(str() as text) | ast.Dict(_, [*_, ast.Constant(str() as text)])
+                ):
+                    yield from ((node.lineno, problem) for problem in self._unfilled(text))
+
+    def _unfilled(self, text: str) -> Iterator[str]:
+        """A function that returns a template is named so, and takes no values for it."""
+        if not re.search("template|format|prompt|pattern", self._node.name):
+            for match in re.finditer(r"(?<![{$])\{(\w+)(?:[.!:\[][^{}\s]*)?\}", text):
+                if match[1] in self._locals:
+                    yield f"its text lacks the `f` before it, so it shows `{match[0]}` and not the value"
 
     def _undefined(self) -> Iterator[tuple[int, str]]:
         for part in self._parts:
@@ -178,10 +193,29 @@ class _Reader:
         if "__signature__" in attributes(getattr(callee, "__func__", callee)):
             return None
         try:
-            signature.bind(*node.args, **keywords)
+            bound = signature.bind(*node.args, **keywords).arguments
         except TypeError as error:
             return f"the call to `{name}` does not fit its parameters: {error}"
+        calls = [each for each in ast.walk(self._node) if isinstance(each, ast.Call)]
+        # A function that calls itself, or another twice, may well turn the arguments round.
+        if name == self._node.name or sum(ast.unparse(each.func) == name for each in calls) > 1:
+            return None
+        if swapped := _swapped(bound):
+            return f"the call to `{name}` gives `{swapped[0]}` and `{swapped[1]}` in each other's place"
         return None
+
+
+def _swapped(bound: Mapping[str, object]) -> tuple[str, str] | None:
+    given = {name: node.id for name, node in bound.items() if isinstance(node, ast.Name) and name[_LETTERS:]}
+
+    def is_for(variable: str, parameter: str) -> bool:
+        return set(words_of(variable)).issuperset(words_of(parameter))
+
+    for one, other in combinations(given, 2):
+        is_crossed = is_for(given[one], other) and is_for(given[other], one)
+        if is_crossed and not (is_for(given[one], one) or is_for(given[other], other)):
+            return one, other
+    return None
 
 
 def _module_lacks(scope: dict[str, Any], name: str, code: UserCode) -> bool:

@@ -7,6 +7,7 @@ A fault is caught when the faulty module has a finding that its fixed twin lacks
 import argparse
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -45,7 +46,7 @@ def test_all(request, needle_call):
 
 
 def pytest_in_a_copy(folder, twin, cases, files, *options):
-    """Return the JSON files that a run on one twin leaves."""
+    """Return the JSON files that a run on one twin leaves, and the modules whose servers list no tools."""
     with tempfile.TemporaryDirectory() as scratch:
         project, home = Path(scratch, "project"), Path(scratch, "home")
         shutil.copytree(folder / twin, project / twin, copy_function=shutil.copyfile)
@@ -64,16 +65,17 @@ def pytest_in_a_copy(folder, twin, cases, files, *options):
         )
         if process.returncode not in (0, 1):
             sys.exit(f"pytest did not finish its run on {folder / twin}:\n{process.stdout}{process.stderr}")
-        return {path.name: json.loads(path.read_bytes()) for path in project.glob("*.json")}
+        left = {path.name: json.loads(path.read_bytes()) for path in project.glob("*.json")}
+        return left | {"unlisted": re.findall(rf"^ERROR \S+::{twin}\.(\w+):", process.stdout, re.MULTILINE)}
 
 
 def by_needle(folder, twin, cases, seed):
     """Return each tool's findings as `(rule, severity, exception, message)`, by module and tool."""
-    report = pytest_in_a_copy(folder, twin, cases, {"pyproject.toml": ""}, f"--needle-seed={seed}")[
-        "report.json"
-    ]
+    left = pytest_in_a_copy(folder, twin, cases, {"pyproject.toml": ""}, f"--needle-seed={seed}")
     found = defaultdict(dict)
-    for tool in report["tools"]:
+    for module in left["unlisted"]:
+        found[module]["server"] = [("unlisted", "error", None, "its server fails to list its tools")]
+    for tool in left["report.json"]["tools"]:
         findings = [(f["rule"], f["severity"], f["exception"], f["message"]) for f in tool["findings"]]
         found[tool["id"].split(".")[1]][tool["name"]] = findings
     return found

@@ -42,7 +42,7 @@ def check(trace: Trace) -> Iterator[Fault]:
     varied = next((reply for reply in replies if "variant" in reply), None)
     if failure := next(filter(is_failure, replies), None):
         yield from _on_the_error_path(trace, failure)
-    if varied is None or ending.kind == "ok" or failure:
+    if varied is None or failure:
         return
     if any("rare" in reply for reply in replies):
         return
@@ -50,8 +50,12 @@ def check(trace: Trace) -> Iterator[Fault]:
     if not given and ending.cause != "hang":  # It failed before it got so far.
         return
     error = ending.error if ending.cause == "tripped" else None
-    if error is None and ending.kind == "returned_error":
-        error = next((each.error for each in trace.details.caught if not each.error.is_refusal), None)
+    caught = [each.error for each in trace.details.caught if not each.error.is_refusal]
+    if ending.kind != "returned_error":  # A handler round each record drops the one with a null.
+        caught = [each for each in caught if "NoneType" in each.text]
+    error = error or next(iter(caught), None)
+    if error is None and ending.kind == "ok":
+        return
     frames, fix = error.frames if error else ending.frames, None
     has_no_content = varied.get("status") == HTTPStatus.NO_CONTENT
     if ending.cause == "hang" or (error and error.name == GoingInCircles.__name__):
@@ -60,7 +64,7 @@ def check(trace: Trace) -> Iterator[Fault]:
         harm = f"the change is made, but it fails with {error.text if error else ending.text}"
         fix = _OF_NO_CONTENT
     elif error and not _is_plainly_required(error, varied):
-        harm = f"it fails with {error.text}"
+        harm = f"it {'swallows' if ending.kind == 'ok' else 'fails with'} {error.text}"
     else:
         return
     yield Fault(

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from itertools import islice
 from urllib.parse import parse_qsl, unquote, unquote_plus, urlsplit
 
+from pytest_needle.checks.calls import crash
 from pytest_needle.checks.evidence import short, spelt
 from pytest_needle.checks.experiments.comparing import text_of
-from pytest_needle.checks.experiments.ground import WORDS, calls_of, guesses, markable, sends, varied
+from pytest_needle.checks.experiments.ground import WORDS, calls_of, guesses, oddness, sends, varied
 from pytest_needle.checks.experiments.lab import Lab, Script
 from pytest_needle.checks.experiments.purposes import parameters_of
 from pytest_needle.model.call import Call, with_defaults
@@ -24,8 +25,8 @@ GARBLED = Rule(
     "garbled",
     "fuzz",
     "warning",
-    "a request or an answer holds Python's spelling of an object, an unfilled placeholder, or text that "
-    "was encoded twice",
+    "a request or an answer holds Python's spelling of an object; or a URL has an unfilled placeholder, or "
+    "text that was encoded twice",
 )
 RULES = [GARBLED]
 
@@ -33,6 +34,7 @@ _MOST_SCRIPTS, _MOST_TEXTS = 4, 4
 _OBJECT = re.compile(r"<(?:coroutine object|generator object|bound method|[\w.]+ object at 0x)[^<>]*>")
 _ADDRESS = re.compile(r" at 0x\w+")  # It differs from run to run.
 _TWO_WORDS = " ".join(WORDS[:2])
+_NOT_LATIN = "Łódź"
 _ENCODED = re.compile(f"{WORDS[0]}(?:%20|\\+){WORDS[1]}")
 _FIXES = {
     "object": "await, call or list it first, or give the fields that are wanted",
@@ -52,11 +54,18 @@ def check(lab: Lab) -> Iterator[Case]:
     traces = iter(lab.run([call for script in scripts for call in script]) if scripts else ())
     for script in scripts:
         for trace in list(islice(traces, len(script)))[len(script) - 1 :]:
-            if any(fault.key not in found for fault in recheck(lab, script, trace)):
+            if any(fault.key not in found for fault in _faults(lab, script, trace)):
                 again = lab.replay(script)
-                for fault in recheck(lab, script, again[-1]):
+                for fault in _faults(lab, script, again[-1]):
                     found.setdefault(fault.key, Case(fault, calls_of(again)))
     return iter(found.values())
+
+
+def _faults(lab: Lab, script: Script, trace: Trace) -> Iterator[Fault]:
+    yield from recheck(lab, script, trace)
+    # The search makes few calls to a wrapper, and may have sent no such text.
+    if _NOT_LATIN in text_of(trace.call.arguments):
+        yield from (fault for fault in crash.check(trace) if fault.exception == "UnicodeEncodeError")
 
 
 def check_group(lab: Lab) -> Iterator[Case]:
@@ -64,17 +73,20 @@ def check_group(lab: Lab) -> Iterator[Case]:
 
 
 def _probes(lab: Lab) -> Iterator[Call]:
-    """Yield a call with only what is required, one with everything, and those with a space in a text."""
+    """Yield a call with only what is required, one with everything, and those with an awkward text."""
     subject = lab.subject
     if not sends(subject) or lab.needs_other_tools:
         return
     full = Call(lab.tool, subject.fullest())
     bases = [*guesses(subject)[:1], *filter(lambda call: lab.prepared.accepts(call.arguments), [full])]
     yield from bases
-    for base in bases[-1:]:
-        for each in markable(subject, base)[:_MOST_TEXTS]:
-            if call := varied(subject, base, each.path, _TWO_WORDS):
-                yield call
+    for arguments in sorted(subject.successes, key=lambda each: (-len(each), oddness(each)))[:1]:
+        for each in [each for each in parameters_of(subject) if each.is_free_text][:_MOST_TEXTS]:
+            calls = (
+                varied(subject, Call(lab.tool, arguments), each.path, text)
+                for text in (_TWO_WORDS, _NOT_LATIN)
+            )
+            yield from filter(None, calls)
 
 
 def recheck(lab: Lab, script: Script, trace: Trace) -> Iterator[Fault]:
@@ -86,7 +98,7 @@ def recheck(lab: Lab, script: Script, trace: Trace) -> Iterator[Fault]:
                 message = f"{spelt(trace.call)} sends `{short(text)}` in `{request.reply['to']}`"
                 yield _fault(kind, message)._replace(frames=request.stack, effects=[request])
     answer = text_of(trace.details.result) if trace.ending.kind == "ok" else trace.ending.text
-    for kind, text in _in_text(lab, answer) if trace.ending.kind in ("ok", "returned_error") else ():
+    for kind, text in _objects_in(answer) if trace.ending.kind in ("ok", "returned_error") else ():
         if text not in given:
             yield _fault(kind, f"{spelt(trace.call)} answers with `{short(text)}` in place of a value")
 
@@ -95,11 +107,8 @@ def _fault(kind: str, message: str) -> Fault:
     return Fault(GARBLED, message, variant=kind, fix=_FIXES[kind])
 
 
-def _in_text(lab: Lab, text: str) -> Iterator[tuple[str, str]]:
-    yield from (("object", _ADDRESS.sub("", each)) for each in _OBJECT.findall(text))
-    if "{" in text and "template" not in text_of(lab.tool.definition).lower():
-        placeholders = (f"{{{each.name}}}" for each in parameters_of(lab.subject))
-        yield from (("placeholder", each) for each in placeholders if each in text)
+def _objects_in(text: str) -> Iterator[tuple[str, str]]:
+    return (("object", _ADDRESS.sub("", each)) for each in _OBJECT.findall(text))
 
 
 def _in_request(lab: Lab, call: Call, request: Request) -> Iterator[tuple[str, str]]:
@@ -110,7 +119,7 @@ def _in_request(lab: Lab, call: Call, request: Request) -> Iterator[tuple[str, s
     path, query = unquote(url.path), parse_qsl(url.query)
     address = f"{path}?{unquote_plus(url.query)}"
     whole = f"{address} {request.body.decode(errors='replace')}"
-    yield from (found for found in _in_text(lab, whole) if found[0] == "object")
+    yield from _objects_in(whole)
     yield from (("placeholder", each) for each in re.findall(r"\{[a-z_][\w.]*\}", path))
     for name, value in query:
         if "://" not in value and (twice := _ENCODED.search(value)):

@@ -29,6 +29,7 @@ HIDDEN_FAILURE = Rule(
 )
 RULES = [HIDDEN_FAILURE]
 _OF_A_BLANK_ERROR = "the text of a timeout is empty, so report `repr(error)` or `type(error).__name__`"
+_OF_AN_UNMARKED_ERROR = "raise ToolError with this text, so that the result has `isError`"
 
 Exchange: TypeAlias = Request | Program
 Answering: TypeAlias = Callable[[Replies], Trace | None]
@@ -58,6 +59,8 @@ _SIDE_WORK = re.compile(
     re.IGNORECASE,
 )
 _BEST_EFFORT = re.compile(r"best.effort|fire.and.forget", re.IGNORECASE)
+_RAISES_ERRORS = re.compile(r"raise (?:Tool|Mcp|MCP)Error\(")
+_MARKS_ERRORS = re.compile(r"is_?error", re.IGNORECASE)
 _WAITS = re.compile(r"\.(?:wait|communicate|poll)\(|\.stdout\b")
 _UNSTEADY = re.compile(r"\d\d:\d\d:\d\d[\d.]*|[0-9a-f-]{32,36}|\d+\.\d+(?= ?m?s\b)|\b1\d{9}[\d.]*")
 
@@ -71,6 +74,12 @@ def check(lab: Lab) -> Iterator[Case]:
         trace = again(_all_fail(list(sent.values())))
         if trace and (fault := next(recheck(lab, [*setup, trace.call], trace), None)):
             return iter([Case(fault, [*setup, trace.call])])
+        if trace and _is_unmarked(trace):
+            how = "as a plain result, where the server's other failures are marked as errors"
+            fault = _fault(trace, _failed(trace)[-1], how, lowered=True)._replace(
+                variant="unmarked", fix=_OF_AN_UNMARKED_ERROR
+            )
+            found.setdefault(fault.key, Case(fault, [*setup, trace.call]))
         for to in [to for to in sent if to not in tried][:_MOST_ENDPOINTS]:
             tried.add(to)
             for fault, trace in _warnings(base, sent[to], again):
@@ -84,6 +93,16 @@ def recheck(lab: Lab, script: Script, trace: Trace) -> Iterator[Fault]:
     fault = _ignored(trace, _answering(lab, script))
     if fault and not _stores(lab, script):
         yield fault
+
+
+def _is_unmarked(trace: Trace) -> bool:
+    """Many servers return every error as text. One that raises its others has meant to mark this one too."""
+    ending = trace.ending
+    is_on_a_server = trace.call.tool.stdout != "unused"
+    if not (is_on_a_server and ending.kind == "returned_error" and ending.frames and _failed(trace)):
+        return False
+    source = "".join(linecache.getlines(ending.frames[0][0]))
+    return bool(_RAISES_ERRORS.search(source)) and not _MARKS_ERRORS.search(source)
 
 
 def _stores(lab: Lab, script: Script) -> bool:

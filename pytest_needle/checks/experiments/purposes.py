@@ -35,7 +35,7 @@ _READING = _words(
     "give tell the what which how who whether a an all"
 )
 _NAMING = _words("name filename path file slug title user username owner account sheet table project")
-SEARCHING = _words("query q search term keyword pattern find match contains substring needle old")
+SEARCHING = _words("query q search term keyword phrase pattern find match contains substring needle old")
 _CHANCE = frozenset(
     {
         "random",

@@ -79,6 +79,7 @@ def _input_problems(tool: ToolUnderTest) -> Iterator[Problem]:
     yield from (problem for problem in samples if problem.path[:2] not in fallen)
     yield from signature_problems(tool, meaning.parameters_of(document))
     yield from meaning.vagueness_problems(document)
+    yield from meaning.choice_problems(document, str(tool.definition.get("description") or ""))
 
 
 def _output_problems(tool: ToolUnderTest) -> Iterator[Problem]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,7 +20,7 @@ from pytest_needle.schemas.documents import (
     form_of,
     without,
 )
-from pytest_needle.schemas.problems import Problem, show
+from pytest_needle.schemas.problems import Problem, show, show_all
 
 _MOST_GUESSES = 10
 _TYPING = frozenset(
@@ -163,6 +164,24 @@ def required_problems(document: Document) -> Iterator[Problem]:
             fix = f"Did you mean {show(meant)}?" if meant else "Declare it, or take it out of `required`."
             message = f"`required` names {show(name)}, which is not among the properties."
             yield Problem("unknown-required", (*path, "required"), message, fix)
+
+
+def choice_problems(document: Document, description: str) -> Iterator[Problem]:
+    for name, schema in parameters_of(document).items():
+        own = as_dict(schema)
+        enums = (part.get("enum") for part in parts(own, document))
+        members = [each for enum in enums if isinstance(enum, list) for each in enum if isinstance(each, str)]
+        if not members:
+            continue
+        # A capital at the start of a word may be prose, unless the word is quoted.
+        text = f"{own.get('description', '')} {description}"
+        words = set(re.findall(r"\w[\w-]*", text))
+        marked = {word for word in words if word.isupper()}.union(re.findall(r"[\"'`](\w[\w-]*)[\"'`]", text))
+        spelt = {word.lower(): word for word in sorted(marked)}
+        wrong = [spelt[each.lower()] for each in members if each.lower() in spelt and each not in words]
+        if len(wrong) == len(members) > 1:
+            message = f"The description gives {show_all(wrong)}, but the schema accepts {show_all(members)}."
+            yield Problem("misspelt-choice", ("properties", name), message, "Spell them as the schema does.")
 
 
 def _says_what_it_holds(array: Schema) -> bool:

@@ -29,6 +29,7 @@ _WARNINGS = {
     "no-description": "the tool, or one parameter among others, has no description",
     "untyped-parameter": "a parameter has no type",
     "null-default": "a parameter's published default is null, which its type refuses",
+    "misspelt-choice": "the description spells the members of an enum in another case than the schema",
     "phantom-parameter": "the docstring describes a parameter that does not exist",
     "array-without-items": "an array does not say what it holds",
     "python-regex": "a pattern compiles in Python but not in JSON Schema",

@@ -21,6 +21,11 @@ def signature_problems(tool: ToolUnderTest, properties: Mapping[str, Any]) -> It
     names = tool.parameter_names
     if names is None and tool.record is not None:
         names = tool.record.parameter_names
+    parameters = _parameters(tool.function) if tool.function is not None else None
+    if parameters is not None and (names is not None or parameters.keys() >= properties.keys()):
+        yield from _unannotated(parameters, properties)
+        if tool.record is None and tool.checks_input:  # Ours takes a null for the default.
+            yield from _null_defaults(parameters, properties)
     if names is None:
         return  # There is no function, or one that serves many tools.
     yield from _mismatches(names, properties)
@@ -33,10 +38,7 @@ def signature_problems(tool: ToolUnderTest, properties: Mapping[str, Any]) -> It
             "if the model must not set it."
         )
         yield Problem("unsupported-type", ("properties", name), message, fix)
-    if tool.function is not None and (parameters := _parameters(tool.function)) is not None:
-        yield from _unannotated(parameters, properties)
-        if tool.record is None and tool.checks_input:  # Ours takes a null for the default.
-            yield from _null_defaults(parameters, properties)
+    if parameters is not None:
         yield from _docstring_problems(tool.function.__doc__, parameters, properties)
 
 

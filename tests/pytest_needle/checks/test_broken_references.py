@@ -55,6 +55,21 @@ SOURCE = """
         return n
 
     @tool
+    def unfilled(n: int):
+        raise ToolError("There are not {n} sacks.")
+
+    def _sell(grain, buyer):
+        return grain
+
+    @tool
+    def swapped(grain: str, usual_buyer: str):
+        return _sell(usual_buyer, grain)
+
+    @tool
+    def both_ways(grain: str, buyer: str):
+        return _sell(grain, buyer) + _sell(buyer, grain) + "{grain}".format(grain=1)
+
+    @tool
     def shown_by_a_call(n: int):
         return flour
 
@@ -87,6 +102,8 @@ def test_lines_that_cannot_work(fuzz):
         "not_on_the_object": "`mill` has no attribute `sift`",
         "wrong_keyword": "the call to `mill.grind` does not fit its parameters: "
         "got an unexpected keyword argument 'coarse'",
+        "unfilled": "its text lacks the `f` before it, so it shows `{n}` and not the value",
+        "swapped": "the call to `_sell` gives `grain` and `buyer` in each other's place",
         "not_callable": "`mill` is a Mill, which cannot be called",
         "not_awaited": "`mill.stop()` is not awaited, so it never runs",
     }

@@ -11,6 +11,7 @@ def test_answers_behind_a_service(fuzz):
     source = """
     import json
     import re
+    from http.client import HTTPConnection
     from pathlib import PurePosixPath
     from urllib.request import urlopen
 
@@ -38,6 +39,22 @@ def test_answers_behind_a_service(fuzz):
             return f"Error: {error}"
 
     @tool
+    def latin_body(note: str = Field(max_length=4)) -> str:
+        connection = HTTPConnection("127.0.0.1", 9, timeout=5)
+        connection.request("POST", "/notes", note)
+        return str(connection.getresponse().status)
+
+    @tool
+    def drops_records() -> list[str]:
+        names = []
+        for each in _get("crews")["crews"]:
+            try:
+                names.append(each.get("nickname", "").upper())
+            except Exception:
+                pass
+        return names
+
+    @tool
     def wrong_type_in_a_loop() -> bool:
         return any(re.match(str(rule["pattern"]), PurePosixPath("a")) for rule in _get("rules")["rules"])
     """
@@ -47,7 +64,36 @@ def test_answers_behind_a_service(fuzz):
         "parsed_reply",
         "text_on_failure",
     }
-    assert [name for name in found if ("crash", "error") in found[name]] == ["wrong_type_in_a_loop"]
+    assert [name for name in sorted(found) if ("crash", "error") in found[name]] == [
+        "latin_body",
+        "wrong_type_in_a_loop",
+    ]
+    assert ("fragile-reply", "warning") in found["drops_records"]
+
+
+def test_one_refusal_for_all_reasons(found):
+    source = """
+    def _moor(berth):
+        if berth < 1:
+            raise LookupError("berths count from 1")
+        if berth > 5:
+            raise LookupError("there are only 5 berths")
+
+    @tool
+    def vaguely(berth: int):
+        try:
+            return _moor(berth)
+        except LookupError as error:
+            raise ToolError("It did not work.") from error
+
+    @tool
+    def clearly(berth: int):
+        try:
+            return _moor(berth)
+        except LookupError as error:
+            raise ToolError(f"It did not work: {error}") from error
+    """
+    assert found("hidden-refusal", source).keys() == {"vaguely"}
 
 
 def test_sql_that_is_wrong_whatever_the_call(fuzz):
@@ -70,6 +116,10 @@ def test_sql_that_is_wrong_whatever_the_call(fuzz):
         return _run("select count(owner) from boats")
 
     @tool
+    def count_named(names: list[bool]):
+        return _run("select count(*) from boats where name = ?", names)
+
+    @tool
     def query(sql: str = Field(pattern="^select [a-z ]{0,9}$")):
         return _run(sql)
 
@@ -83,5 +133,8 @@ def test_sql_that_is_wrong_whatever_the_call(fuzz):
         return "Added."
     """
     found = rules_by_tool(fuzz(source, "--needle-calls=20"))
-    assert [name for name in found if ("crash", "error") in found[name]] == ["count_owners"]
+    assert [name for name in sorted(found) if ("crash", "error") in found[name]] == [
+        "count_named",
+        "count_owners",
+    ]
     assert [name for name in found if ("lost-data", "warning") in found[name]] == ["add_boat"]

@@ -41,10 +41,6 @@ def test_what_is_garbled_in_requests_and_answers(found):
         return f"height: {_height()}"
 
     @tool
-    def unfilled(port: int):
-        return "Port {port} is calm."
-
-    @tool
     def sound(name: str, ports: list[str], tide: Tide = Tide.LOW, day: int | None = None):
         query = {"name": name, "ports": ",".join(ports), "tide": tide.value}
         return _get("tides", **query, **({} if day is None else {"day": day}))
@@ -61,7 +57,6 @@ def test_what_is_garbled_in_requests_and_answers(found):
         "list_sent": "sends `ports=['",
         "encoded_twice": "%20",
         "not_awaited": "<coroutine object _height>",
-        "unfilled": "answers with `{port}`",
     }
     assert said.keys() == expected.keys()
     assert {name: said[name] for name, text in expected.items() if text not in said[name]} == {}

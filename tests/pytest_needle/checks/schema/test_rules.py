@@ -132,6 +132,7 @@ FAULTY = [
     ("untyped-parameter", "properties.a", taking(True)),
     ("array-without-items", "properties.a", taking({"type": ["array", "null"]})),
     ("array-without-items", "properties.a", taking({"type": "array", "items": {}})),
+    ("misspelt-choice", "properties.a", taking({"enum": ["up", "down"], "description": "UP or DOWN"})),
     ("python-regex", "properties.a.pattern", taking({**TEXT, "pattern": r"^a\Z"})),
     ("media-type", "properties.a", taking({"type": "image"})),
 ]
