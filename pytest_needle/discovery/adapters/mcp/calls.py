@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Coroutine
+
 from pytest_needle.discovery.adapters.mcp.client import (
     INVALID_PARAMS,
     LEGACY,
@@ -57,7 +59,12 @@ class ToolCalls:
             return failure(error, self._function, hidden=parts.is_hidden(error))
 
         results = Results(parts.convert_result, self._reader)
-        return shortcut(parts.function, runtime, parts.convert, results.read, fail)
+
+        def read(value: object) -> Reply:
+            is_pending = parts.awaits_results and isinstance(value, Coroutine)
+            return results.read(runtime.awaited(value) if is_pending else value)
+
+        return shortcut(parts.function, runtime, parts.convert, read, fail)
 
     async def call(self, session: Session, arguments: Arguments) -> Reply:
         """Raises ServerStopped."""

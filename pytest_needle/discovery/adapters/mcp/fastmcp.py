@@ -120,6 +120,7 @@ class FastMCP(Server):
             ),
             lambda value: tool.convert_result(value).to_mcp_result(),
             lambda error: masks_errors and not isinstance(error, refusals),
+            awaits_results=True,
         )
 
     def extras_of(self, listed: dict[str, Any]) -> dict[str, Any]:

@@ -26,6 +26,8 @@ class Parts(NamedTuple):
     convert: Converter
     convert_result: Callable[[Any], Any]
     is_hidden: Callable[[BaseException], bool]
+    awaits_results: bool = False
+    """It awaits a coroutine that a plain function returns."""
 
 
 class Context:
