@@ -119,7 +119,8 @@ def do_tests_fail(tests):
     """They run in a fork, which has the edit and need not import the framework again."""
     if pid := os.fork():
         return os.waitpid(pid, 0)[1] != 0
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    for stream in (sys.stdout, sys.stderr):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     signal.alarm(SECONDS_FOR_TESTS)
     os._exit(pytest.main(["-x", "--assert=plain", "--tb=no", *tests]))
 

@@ -20,6 +20,8 @@ from pytest_needle.model.data import ABSENT, DataPath, get, name_at
 _TELLING_NUMBERS = (7, 3, 12, 5, 23, 9, 31, 4)
 _TELLING_FRACTION = 0.3719
 _MOST_LIMITS, _MOST_CHOICES, _MOST_POSITIONS = 3, 20, 24
+MOST_MEMBERS = 100
+"""Of an enum. Each often has a row of its own in a table, which no line of code tells apart."""
 _LONGEST_TEXT = 600
 _ITEMS = 3
 _STATUSES_SHOWN = (404, 500)
@@ -68,7 +70,7 @@ def probes(call: Call, search: ToolSearch, *, has_store: bool) -> list[Probe]:
         for number, position in enumerate(positions[:_MOST_POSITIONS])
         if (value := get(call.arguments, position.path)) is not ABSENT
         for probe in _at(position, value, number, search, has_store=has_store)
-        if repr(probe.value) != repr(value)
+        if repr(probe.value) != repr(value) or "enum" in position.slot.schema  # A gap would undo its turn.
     ]
 
 
@@ -86,7 +88,7 @@ def _at(
     edges = [
         each + step for each in lengths[:_MOST_LIMITS] for step in (0, 1, -1) if 0 <= each < _LONGEST_TEXT
     ]
-    if choices := slot.schema.get("enum", [])[:_MOST_CHOICES]:
+    if choices := slot.schema.get("enum", [])[:MOST_MEMBERS]:
         turn = number % len(choices)  # So that two parameters with the same choices do not move in step.
         yield from (Probe(path, choice) for choice in (*choices[turn:], *choices[:turn]))
     elif type(value) is bool:

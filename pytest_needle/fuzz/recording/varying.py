@@ -8,13 +8,20 @@ from itertools import zip_longest
 from pytest_needle.checks.recordings.player import Take
 from pytest_needle.execution.stand_ins import is_failure
 from pytest_needle.fuzz.recording.candidates import ending_of
-from pytest_needle.fuzz.recording.probes import Probe, absent_arguments, other_replies, probed, probes
+from pytest_needle.fuzz.recording.probes import (
+    MOST_MEMBERS,
+    Probe,
+    absent_arguments,
+    other_replies,
+    probed,
+    probes,
+)
 from pytest_needle.fuzz.recording.selection import Selection
 from pytest_needle.model.call import Call
 from pytest_needle.model.data import get
 from pytest_needle.model.trace import Trace
 
-_MOST_PROBES, _MOST_ALONE = 24, 4
+_MOST_ALONE = 4
 
 
 def show_absent_arguments(selection: Selection, base: Take) -> Call:
@@ -71,7 +78,7 @@ def show_arguments(selection: Selection, base: Take) -> None:
         for name in full.arguments
         if selection.own.accepts(full.arguments | {name: None})
     ]
-    for row in [*list(zip_longest(*by_place.values()))[:_MOST_PROBES], nulls]:
+    for row in [*list(zip_longest(*by_place.values()))[:MOST_MEMBERS], nulls]:
         _show_together(selection, before, full, [probe for probe in row if probe])
 
 

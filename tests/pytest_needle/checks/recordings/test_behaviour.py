@@ -225,6 +225,20 @@ def test_an_optional_argument_is_recorded_without_the_others(project):
     }
 
 
+def test_each_of_many_choices_is_recorded_beside_another(project):
+    project.write('''
+        from typing import Literal
+
+        @tool
+        def ratio(old: Literal[tuple(range(1, 31))], new: Literal[tuple(range(1, 31))]) -> float:
+            """Compare two sizes."""
+            return old / new
+    ''')
+    project.record()
+    pairs = [call["arguments"] for call in project.calls("ratio")]
+    assert {each["old"] for each in pairs if each["old"] != each["new"]} == set(range(1, 31))
+
+
 def test_examples_share_a_worker_and_each_meets_it_fresh(project, monkeypatch):
     from pytest_needle.isolation.worker.process import Process
 
