@@ -5,7 +5,6 @@ from __future__ import annotations
 import importlib
 import importlib.util
 import os
-import re
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
@@ -18,8 +17,7 @@ from pytest_needle.discovery.adapters.errors import users_traceback
 from pytest_needle.discovery.adapters.frameworks import patched, telemetry_off
 from pytest_needle.discovery.modules import Module, importable, imports_of
 from pytest_needle.discovery.targets import Target
-
-_VARIABLE = re.compile(r"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b")
+from pytest_needle.model.variables import how_to_set, unset_variables
 
 
 @contextmanager
@@ -104,23 +102,7 @@ def _advice(error: BaseException, module: Module) -> str:
         return (
             f"\nIt imports its neighbours as a script does. Try --needle-tools={os.path.relpath(module.file)}"
         )
-    if unset := _unset_variables(error):
-        values = ", ".join(f'{name} = "{_made_up(name)}"' for name in unset)
-        return (
-            f"\nIf it needs a variable, give it one in pyproject.toml:\n[tool.needle]\nenv = {{ {values} }}"
-        )
-    return ""
-
-
-def _unset_variables(error: BaseException) -> list[str]:
-    names = _VARIABLE.findall(str(error))
-    if type(error).__name__ == "ValidationError" and hasattr(error, "errors"):  # From pydantic-settings.
-        names = [str(each["loc"][0]).upper() for each in error.errors() if each["type"] == "missing"]
-    return [name for name in dict.fromkeys(names) if name not in os.environ]
-
-
-def _made_up(name: str) -> str:
-    return "https://service.example" if name.endswith(("URL", "URI", "ENDPOINT")) else "made-up-for-tests"
+    return how_to_set(unset_variables(error))
 
 
 def _load_from_file(name: str, file: Path) -> None:

@@ -20,6 +20,7 @@ from pytest_needle.discovery.adapters.protocol import (
 )
 from pytest_needle.discovery.definitions import from_definition, is_definition
 from pytest_needle.model.tool import ToolUnderTest
+from pytest_needle.model.variables import how_to_set, made_up_value, unset_variables
 from pytest_needle.source.callables import attributes
 
 Ask = Callable[[Probe], Any]
@@ -86,6 +87,7 @@ class ObjectSearch:
             self.errors.append(ScanError(*error.args))
         except Exception as error:
             reason = str(error) if type(error) is ProbeFailed else summary(error)
+            reason += how_to_set(list(filter(made_up_value, unset_variables(error))))
             self.errors.append(ScanError(where, f"cannot read the tools in {where}: {reason}"))
 
     def _examine(self, obj: Any, where: str, depth: int, is_named: bool) -> None:

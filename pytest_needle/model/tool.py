@@ -91,6 +91,8 @@ class ToolUnderTest:
 
     connect: Callable[[Runtime], Caller] | None = None
     """Run in the worker to get the way to call the tool. May raise CannotCall. None for a bare definition."""
+    made_up: tuple[str, ...] = ()
+    """The unset variables that `connect` makes up values for, since its class cannot be built without."""
     refusals: tuple[type[BaseException], ...] = ()
     """The classes with which a tool of this framework turns a call down on purpose."""
     runs_alone: bool = False

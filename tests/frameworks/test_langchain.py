@@ -1,3 +1,4 @@
+import os
 import re
 import sys
 from contextlib import suppress
@@ -409,3 +410,49 @@ def test_the_command_reports_the_async_twin_and_passes_sound_ones(fuzz, pytester
     )
     again.assert_outcomes(failed=1)
     assert "ZeroDivisionError" in again.stdout.str()
+
+
+KEYED = """
+    import os
+    from langchain_core.tools import BaseTool
+    from langchain_core.utils import get_from_dict_or_env
+    from pydantic import BaseModel, Field, model_validator
+    class Client(BaseModel):
+        key: str
+        @model_validator(mode="before")
+        @classmethod
+        def read_key(cls, values):
+            return {"key": get_from_dict_or_env(values, "key", "ATLAS_API_KEY")}
+    class Wrapped(BaseTool):
+        name: str = "wrapped"
+        description: str = "Has a client."
+        client: Client = Field(default_factory=Client)
+        def _run(self) -> int:
+            return len(self.client.key)
+    class Vague(BaseTool):
+        name: str = "vague"
+        description: str = "Does not say what it lacks."
+        def __init__(self):
+            os.getenv("OPTIONAL_BASE_URL")
+            if not (os.getenv("ATLAS_USER") and os.getenv("ATLAS_TOKEN")):
+                raise RuntimeError("not configured")
+            super().__init__()
+        def _run(self) -> str:
+            return "done"
+"""
+
+
+def test_a_subclass_that_needs_a_key_gets_a_made_up_one(fuzz):
+    run = fuzz(KEYED, "--needle-calls=10", subprocess=True)
+    assert run.result.ret == 0
+    assert all(run.tool(name)["calls"]["ok"] for name in ("wrapped", "vague"))
+    made_up = re.findall(r"(\w+) is not set, so the tools were given a made-up value", run.text)
+    assert made_up == ["ATLAS_API_KEY", "ATLAS_TOKEN", "ATLAS_USER"]
+
+
+def test_a_made_up_key_is_not_left_set_and_replaces_no_real_one(project, monkeypatch):
+    tools = project.module(KEYED)
+    assert project.call(tools["vague"]).value == "done"
+    assert "ATLAS_TOKEN" not in os.environ
+    monkeypatch.setenv("ATLAS_API_KEY", "four")
+    assert project.call(tools["wrapped"]).value == 4

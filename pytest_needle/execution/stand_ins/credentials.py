@@ -11,8 +11,9 @@ from types import ModuleType
 from typing import Any
 
 from pytest_needle.execution.stand_ins.patching import Function, Patcher
-from pytest_needle.execution.stand_ins.variables import Assignment, Imported, made_up_value
+from pytest_needle.execution.stand_ins.variables import Assignment, Imported
 from pytest_needle.model import secrets
+from pytest_needle.model.variables import made_up_value
 from pytest_needle.source.ownership import UserCode
 
 

@@ -6,39 +6,13 @@ import ast
 import linecache
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
-from hashlib import sha256
 from types import CodeType, ModuleType
 from typing import NamedTuple
 
-_VALUES = {
-    r"URL|URI|ENDPOINT|API_BASE|SERVER|INSTANCE": "https://{word}.example",
-    r"HOST|HOSTNAME|DOMAIN": "{word}.example",
-    r"EMAIL": "{word}@example.com",
-    r"REGION": "us-east-1",
-    r"KEY|APIKEY|TOKEN|SECRET|PASSWORD|PASS|PAT|KEY_ID": "madeup{digest}",
-    r"USER|USERNAME|ID|SID|ACCOUNT|ORG|WORKSPACE|TENANT|SUBDOMAIN|PROJECT": "{word}",
-}
-_ENDINGS = {re.compile(rf"(^|_)({pattern})$"): value for pattern, value in _VALUES.items()}
-# A value for one of these would redirect or reconfigure a client, or is no HTTP address.
-_NEVER = re.compile(
-    r"PROXY|SSL|CERT|METADATA|CONTAINER|DATABASE|(^|_)(DB|REDIS|MONGO\w*|POSTGRES\w*|MYSQL|OTEL|SENTRY)_"
-    r"|^(USER|USERNAME|HOST|HOSTNAME)$|^(PYTEST|PYTHON|LANGSMITH|LANGCHAIN|LOGFIRE|FASTMCP|XDG)"
-)
+from pytest_needle.model.variables import made_up_value
+
 _READS_VARIABLE = re.compile(r"environ|getenv|BaseSettings")
 _DEEPEST_CALL = 3
-
-
-@cache
-def made_up_value(name: str) -> str | None:
-    """Return None unless the name is that of a credential or an address."""
-    if _NEVER.search(name.upper()):
-        return None
-    for pattern, value in _ENDINGS.items():
-        if pattern.search(name.upper()):
-            word = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")
-            return value.format(word=word, digest=sha256(name.encode()).hexdigest()[:26])
-    return None
 
 
 class Assignment(NamedTuple):

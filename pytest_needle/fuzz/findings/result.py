@@ -40,7 +40,7 @@ def result_of(
         (result.reached if line in lines.reached else result.unreached).append(f"{names[line[0]]}{line[1]}")
     result.functions = [(file, function.lineno) for function, file in lines.functions.items()]
     result.unreached_lines = lambda: set(map(line_name, lines.unreached_frames()))
-    result.made_up = sorted(context.knowledge.made_up)
+    result.made_up = sorted({*context.knowledge.made_up, *search.tool.made_up})
     result.stopped = [str(attempt) for attempt, _ in tally.attempts.most_common(_MOST_ATTEMPTS)]
     if not result.is_exercised and not tally.counts["blocked"] and (stop := lines.last_passed()):
         result.stuck_at = f"{location(stop, root)}: {text_of(stop)}"

@@ -9,8 +9,8 @@ from typing import TypeAlias
 from pytest_needle.execution.stand_ins.replies.forms import Replies, Reply, merged
 from pytest_needle.execution.stand_ins.replies.knowledge import Key, Knowledge, Report
 from pytest_needle.execution.stand_ins.replies.variants import edits_of, path_of
-from pytest_needle.execution.stand_ins.variables import made_up_value
 from pytest_needle.model import secrets
+from pytest_needle.model.variables import made_up_value
 
 Run: TypeAlias = Callable[[Replies], Report | None]
 """Makes the call as a study. None stands for a call that sent nothing, or died."""
