@@ -36,6 +36,9 @@ class ToolRecord:
     skipped: str | None = None
     stuck_at: str | None = None
     exhibit: Exhibit | None = None
+    is_idle_alone: bool = False
+    """Its own item made calls, and none did its work."""
+    works_in_sequences: bool = False
 
     @property
     def total_lines(self) -> int:
@@ -52,6 +55,8 @@ class ToolRecord:
             stopped=sorted({*self.stopped, *other.stopped}),
             skipped=other.skipped or self.skipped,
             stuck_at=other.stuck_at or self.stuck_at,
+            is_idle_alone=other.is_idle_alone or self.is_idle_alone,
+            works_in_sequences=other.works_in_sequences or self.works_in_sequences,
             exhibit=(self.exhibit or Exhibit()).merged(other.exhibit) if other.exhibit else self.exhibit,
         )
 
@@ -116,9 +121,10 @@ def _fill_in(record: ToolRecord, result: Result, *, is_alone: bool) -> None:
     record.reached, record.unreached = result.reached, result.unreached
     record.stopped = list(map(printable, result.stopped))
     if not is_alone:
-        record.sequence_calls = result.calls
+        record.sequence_calls, record.works_in_sequences = result.calls, result.is_exercised
         return
     record.calls = result.calls
+    record.is_idle_alone = bool(result.calls["total"]) and not result.is_exercised
     if result.stuck_at:
         record.stuck_at = printable(result.stuck_at)
 
@@ -150,12 +156,24 @@ class Report:
 
     @property
     def tools(self) -> list[ToolRecord]:
-        return [self._tools[tool_id] for tool_id in sorted(self._tools)]
+        tools = (self._tools[tool_id] for tool_id in sorted(self._tools))
+        return [replace(t, skipped=None, stuck_at=None) if self._is_redeemed(t.id) else t for t in tools]
+
+    def _is_redeemed(self, tool_id: str | None) -> bool:
+        """Whether a tool that its own item did not exercise has worked among the others' calls.
+
+        In a strict run that item has failed, so its finding must stay.
+        """
+        tool = self._tools.get(tool_id or "")
+        return bool(tool and tool.works_in_sequences and tool.is_idle_alone and not self.is_strict)
 
     def findings_of(self, tool_id: str | None) -> Findings:
         """None stands for whole sets."""
         held = self._findings[tool_id]
-        return Findings(sorted(held.new, key=_order), sorted(held.known, key=_order))
+        new = held.new
+        if self._is_redeemed(tool_id):
+            new = [each for each in new if each.rule != "not-exercised"]
+        return Findings(sorted(new, key=_order), sorted(held.known, key=_order))
 
     def add(self, entry: Entry) -> None:
         self.items += 1
@@ -208,7 +226,7 @@ def _add_once(held: list[Finding], finding: Finding) -> None:
 
 def _tool_data(tool: ToolRecord) -> dict[str, Any]:
     data = dict(vars(tool))
-    del data["exhibit"]
+    del data["exhibit"], data["is_idle_alone"], data["works_in_sequences"]
     reached, unreached = data.pop("reached"), data.pop("unreached")
     return data | {"lines": {"reached": len(reached), "total": tool.total_lines, "unreached": unreached}}
 

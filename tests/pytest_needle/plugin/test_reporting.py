@@ -266,3 +266,44 @@ def test_tools_that_are_blocked_for_one_cause_make_one_entry(fuzz):
     summary = summary_of(fuzz(source, "-k", "not sequences"))
     assert re.search(r"partly blocked \(1\) some: the guard stopped attempts to \w+ 127.0.0.1:9", summary)
     assert "not-exercised (1) 2 tools (all_a, all_b):" in summary
+
+
+@pytest.mark.parametrize("is_strict", [False, True])
+def test_a_tool_that_works_only_in_sequences_is_exercised(pytester, fuzz, is_strict):
+    pytester.makeconftest(
+        """
+        import pytest, shop
+        @pytest.fixture(autouse=True)
+        def open_for_sequences(request, monkeypatch):
+            monkeypatch.setattr(shop, "IS_OPEN", request.node.originalname == "sequences")
+        """
+    )
+    source = """
+        IS_OPEN, BASKET = False, []
+        @tool
+        def add() -> int:
+            "Add one."
+            BASKET.append(1)
+            return len(BASKET)
+        @tool
+        def pay(tip: bool) -> int:
+            "Pay."
+            if not IS_OPEN:
+                raise ToolError("The till is shut.")
+            return len(BASKET) + tip
+        @tool
+        def refund(tip: bool) -> int:
+            "Refund."
+            if len(BASKET) >= 0:
+                raise ToolError("No refunds.")
+            return BASKET.pop() + tip
+        """
+    run = fuzz(source, QUICK, *(["--needle-strict"] if is_strict else []))
+    assert run.tool("pay")["sequence_calls"]["ok"]
+    assert "worked only in sequences" in run.text
+    assert run.verdicts("refund") == [("not-exercised", "warning")]
+    if is_strict:  # Its item has failed, and the report must say why.
+        assert run.verdicts("pay") == [("not-exercised", "warning")]
+    else:
+        assert (run.verdicts("pay"), run.tool("pay")["skipped"]) == ([], None)
+        assert "3 tools (1 not exercised)" in run.text
