@@ -36,7 +36,8 @@ _TEST_CODE = re.compile(
 )
 
 
-def why_no_tools(project: Project, label: str, *, has_foreign_tools: bool) -> str:
+def why_no_tools(project: Project, label: str, failures: list[str], *, has_foreign_tools: bool) -> str:
+    """`failures` say why its servers did not start. They come first, as the likeliest cause."""
     problem = f"no tools found in {label}."
     if project.target is None or project.target.name:
         return (
@@ -47,6 +48,8 @@ def why_no_tools(project: Project, label: str, *, has_foreign_tools: bool) -> st
         problem += " It only imports the tools of other packages; name those."
     advice = list(filter(None, [how_to_test(project.modules)]))
     ready, needy = _factories(project, project.modules)
+    if failures:  # A command's `main` takes its arguments from the command line, and has been tried.
+        needy = [each for each in needy if not each.endswith(":main")]
     if ready:
         advice.append(f"A factory is called only when it is named. Try:{_options(ready)}")
     if needy:
@@ -62,7 +65,7 @@ def why_no_tools(project: Project, label: str, *, has_foreign_tools: bool) -> st
         "Mark functions with needle's @tool, or name a list of plain functions, a server or its "
         f"factory, as in --needle-tools={label}:TOOLS. Tests, migrations and __main__ are not scanned."
     )
-    return "\n".join([problem, *(advice or [fallback])])
+    return "\n".join([problem, *([*failures, *advice] or [fallback])])
 
 
 def how_to_build(module: str, name: str) -> str:

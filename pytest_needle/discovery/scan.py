@@ -281,8 +281,10 @@ class _Scanner:
 
     def require_tools(self) -> None:
         if not self.candidates and not self.errors:
-            problem = why_no_tools(self.project, self.label, has_foreign_tools=self.has_foreign_tools)
-            raise TargetError("\n".join([problem, *self.startup.failures()]))
+            failures = list(self.startup.failures())
+            raise TargetError(
+                why_no_tools(self.project, self.label, failures, has_foreign_tools=self.has_foreign_tools)
+            )
 
     def stdout_findings(self, code: UserCode) -> Iterator[Finding]:
         yield from self.at_start

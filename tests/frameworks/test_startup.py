@@ -308,3 +308,26 @@ def test_what_runs_something_else_is_no_entry_point(project):
         def ask(): mcp_agent.run("hello")
     """
     assert project.write({"app.py": server(source)}).scan("app").untested == ()
+
+
+@pytest.mark.parametrize(
+    "line", ["server.list_tools()(list)", "server.call_tool()(dict)", "from mcp import McpError"]
+)
+def test_a_server_for_the_older_sdk_is_told_so_before_any_guess(project, line):
+    if not hasattr(pytest.importorskip("mcp"), "MCPError"):
+        pytest.skip("needs version 2 of the SDK")
+    source = f"""
+        import asyncio
+        from mcp.server import Server
+        from mcp.server.stdio import stdio_server
+        async def serve():
+            server = Server("old")
+            {line}
+            async with stdio_server() as (read, write):
+                await server.run(read, write, server.create_initialization_options())
+        if __name__ == "__main__":
+            asyncio.run(serve())
+        """
+    error = project.write({"app.py": source}).error("app")
+    assert error.splitlines()[1].endswith("failed:")
+    assert "pip install 'mcp<2'" in error

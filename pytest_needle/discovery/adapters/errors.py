@@ -1,10 +1,15 @@
 """An exception of the user's code, in one line or with its frames."""
 
 import os
+import sys
 import traceback
 from pathlib import Path
 
 _MOST_FRAMES = 8
+_DECORATORS_OF_MCP_1 = (
+    *("list_tools", "call_tool", "list_prompts", "get_prompt"),
+    *("list_resources", "list_resource_templates", "read_resource", "set_logging_level"),
+)
 
 
 def first_of(error: BaseException) -> BaseException:
@@ -28,4 +33,16 @@ def users_traceback(error: BaseException) -> str:
         each for each in traceback.extract_tb(error.__traceback__) if not each.filename.startswith(hidden)
     ]
     lines = traceback.format_list(frames[-_MOST_FRAMES:]) + traceback.format_exception_only(error)
+    if _is_for_mcp_1(error):
+        lines.append("This code is written for version 1 of the MCP SDK. Install that: pip install 'mcp<2'")
     return "".join(lines).rstrip()
+
+
+def _is_for_mcp_1(error: BaseException) -> bool:
+    """Many servers set no upper bound, and so are installed with a version that lacks what they use."""
+    if isinstance(error, AttributeError):
+        is_server = type(error.obj).__module__.startswith("mcp.server.lowlevel")
+        return is_server and error.name in _DECORATORS_OF_MCP_1
+    if isinstance(error, ImportError) and (error.name or "").partition(".")[0] == "mcp":
+        return "'McpError'" in str(error) and hasattr(sys.modules.get("mcp"), "MCPError")
+    return False
