@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import ast
 import dis
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -179,16 +181,20 @@ def _words(node: ast.expr, function: Function, scope: Mapping[str, Any], depth: 
 
 def _assigned(name: str, function: Function) -> list[ast.expr]:
     """Return all that the function puts into a local variable, or under a key of it."""
-    found: list[ast.expr] = []
+    return _assignments(function).get(name, [])
+
+
+@lru_cache(maxsize=64)  # A dispatcher may have hundreds of names and returns.
+def _assignments(function: Function) -> dict[str, list[ast.expr]]:
+    found: defaultdict[str, list[ast.expr]] = defaultdict(list)
     for node in ast.walk(function):
         match node:
-            case ast.Assign([ast.Subscript(ast.Name(target), key)], value) if target == name:
-                found += [key, value]
+            case ast.Assign([ast.Subscript(ast.Name(target), key)], value):
+                found[target] += [key, value]
             case ast.Assign([ast.Name(target)], value) | ast.AugAssign(ast.Name(target), _, value):
-                if target == name:
-                    found.append(value)
-            case ast.AnnAssign(ast.Name(target), _, ast.expr() as value) if target == name:
-                found.append(value)
-            case ast.Call(ast.Attribute(ast.Name(target), "append" | "update" | "extend")) if target == name:
-                found.append(ast.Starred(ast.List([*node.args], ast.Load()), ast.Load()))
+                found[target].append(value)
+            case ast.AnnAssign(ast.Name(target), _, ast.expr() as value):
+                found[target].append(value)
+            case ast.Call(ast.Attribute(ast.Name(target), "append" | "update" | "extend")):
+                found[target].append(ast.Starred(ast.List([*node.args], ast.Load()), ast.Load()))
     return found
