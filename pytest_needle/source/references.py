@@ -173,6 +173,9 @@ class _Reader:
         kinds = holder.__mro__ if issubclass(type(holder), type) else type(holder).__mro__
         if any(vars(kind).get("__getattribute__") for kind in kinds[:-1] if kind.__module__ != "builtins"):
             return False
+        # In a copy of what a factory made, a library's class is only a name.
+        if attributes(inspect.getmodule(kinds[0])).get(kinds[0].__name__, kinds[0]) is not kinds[0]:
+            return False
         # An object may get the attribute later, from any of its classes.
         files = (attributes(inspect.getmodule(kind)).get("__file__") for kind in kinds)
         setting = rf"\.{name}\b[^=\n(]*=|^\s+{name}:|setattr|__dict__"
