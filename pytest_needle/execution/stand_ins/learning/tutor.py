@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TypeAlias
 
-from pytest_needle.execution.stand_ins.replies.forms import Replies, Reply, merged
+from pytest_needle.execution.stand_ins.replies.forms import Replies, Reply, is_failure, merged
 from pytest_needle.execution.stand_ins.replies.knowledge import Key, Knowledge, Report
 from pytest_needle.execution.stand_ins.replies.variants import edits_of, path_of
 from pytest_needle.model import secrets
@@ -33,14 +33,15 @@ class Tutor:
         # A study replaces an endpoint, and only its habit is changed in place.
         before = ({key: replace(each) for key, each in knowledge.endpoints.items()}, dict(knowledge.made_up))
         is_new = bool(report.lesson.novelties - knowledge.studied)
+        is_ordinary = not any("to" in each for each in replies)
         knowledge.studied |= report.lesson.novelties
         latest = self._settle(replies) if report.exchanges else report
-        if latest and not latest.lesson.succeeded:
+        # A call that was given a failure needs no missing variable to explain its own.
+        if latest and not latest.lesson.succeeded and not any(map(is_failure, replies)):
             latest = self._supply_credentials(replies, latest)
-        if latest and not latest.lesson.succeeded and is_new and not any("to" in each for each in replies):
+        if latest and not latest.lesson.succeeded and is_new and is_ordinary:
             latest = self._try_other_values(replies, latest)
         if latest:
-            is_ordinary = not any("to" in each for each in replies)
             knowledge.unavoidable.update(
                 each for each in latest.lesson.unavoidable if is_ordinary or each[0] in _WRONG_WITH_ANY_REPLY
             )

@@ -18,7 +18,8 @@ _STRUCTURE = re.compile(
     r"|config|settings|options|params|parameters|permissions|status|state|type|stats|statistics|metrics"
     r"|counts?|totals?|summary|usage|pagination|paging|page|pages|query|search|hits|feed|list|snippet"
     r"|geometry|coord|coordinates|position|units|main|sys|current|daily|hourly|forecast|condition"
-    r"|commit|head|base|repo|repository|project|namespace|name|title|text|id|start|end|from|to|quote)"
+    r"|commit|head|base|repo|repository|project|namespace|name|title|text|id|start|end|from|to|quote"
+    r"|interval|period|range|time|date)"
 )
 # What a person may leave blank, what may not have happened yet, and what may not have been measured.
 _BLANK = re.compile(
