@@ -37,7 +37,9 @@ class Probe(NamedTuple):
 
 def probed(call: Call, row: Iterable[Probe]) -> Call:
     for probe in row:
-        if get(call.arguments, probe.path[:-1]) not in (ABSENT, []):
+        holder, step = get(call.arguments, probe.path[:-1]), probe.path[-1]
+        # An earlier probe may have put something else in its holder's place.
+        if type(holder) is (list if type(step) is int else dict) and holder != []:
             call = call.put(("arguments", *probe.path), probe.value)
     return call
 

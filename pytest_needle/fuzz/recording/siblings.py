@@ -48,7 +48,7 @@ def _without_failures(take: Take) -> list[Call]:
     return without(take.calls, {n for n, trace in enumerate(take.traces[:-1]) if not trace.ending.did_work})
 
 
-def _copies(call: Call, shared: list[object]) -> Iterator[Call]:
+def _copies(call: Call, shared: list[str]) -> Iterator[Call]:
     linked = {link.path for link in call.links}
     for word, step, keeps_keys in _FURTHER_ITEMS:
         changes = []

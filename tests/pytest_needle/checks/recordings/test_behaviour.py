@@ -239,6 +239,15 @@ def test_each_of_many_choices_is_recorded_beside_another(project):
     assert {each["old"] for each in pairs if each["old"] != each["new"]} == set(range(1, 31))
 
 
+def test_a_probe_inside_what_another_has_replaced_is_left_out():
+    from pytest_needle.fuzz.recording.probes import Probe, probed
+    from pytest_needle.model.call import Call
+
+    call = Call(None, {"query": [{"glob": ["*.md"]}], "limit": 1})
+    row = [Probe(("query",), ["text"]), Probe(("query", 0, "glob"), []), Probe(("limit",), 2)]
+    assert probed(call, row).arguments == {"query": ["text"], "limit": 2}
+
+
 def test_examples_share_a_worker_and_each_meets_it_fresh(project, monkeypatch):
     from pytest_needle.isolation.worker.process import Process
 
