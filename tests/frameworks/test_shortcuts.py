@@ -89,7 +89,7 @@ def test_both_ways_give_the_same_reply(project, header, name):
 def test_fastmcp_awaits_what_a_plain_function_returns(project):
     source = "\nasync def _work(): return 3\n\n@register\ndef handed_on(): return _work()\n"
     ways = project.connect(project.module(installed(FLAVOURS["fastmcp"]).header + source)["handed_on"])
-    assert (ways.shortcut or ways.whole_path)({}).value == ways.whole_path({}).value == 3
+    assert (ways.shortcut or ways.whole_path)({}).value == ways.whole_path({}).value == "3"
 
 
 @pytest.mark.parametrize("flavour", ["mcp 2", "fastmcp"])
