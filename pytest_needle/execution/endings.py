@@ -56,7 +56,9 @@ class Connection:
             if was_stopped:
                 reply = reply._replace(exception=self._catch_alls.interrupted(reply.exception))
             assert reply.exception is not None
-            ending = self._exceptions.ending(reply.exception, is_hidden=reply.hidden)
+            ending = self._exceptions.ending(
+                reply.exception, lambda: reveal(unpack(packed)), is_hidden=reply.hidden
+            )
         elif reply.rejected is not None:
             text = clipped(reply.rejected)
             ending = Ending("refused", "rejection", text, (template(text),))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import takewhile
 from typing import Any
 
@@ -22,9 +22,12 @@ from pytest_needle.execution.tracebacks import (
 )
 from pytest_needle.execution.wording import clipped, describe
 from pytest_needle.isolation import Blocked
-from pytest_needle.model.tool import Crash, ToolUnderTest
+from pytest_needle.model.data import name_at, places
+from pytest_needle.model.tool import Arguments, Crash, ToolUnderTest
 from pytest_needle.model.trace import Ending, Raised
 from pytest_needle.source.ownership import UserCode
+
+_Problem = dict[str, Any]
 
 CATCH_ALL = frozenset({"Exception", "BaseException"})
 _NEVER_REFUSALS = (AssertionError, NotImplementedError)
@@ -47,10 +50,14 @@ class ExceptionReader:
         aliased = [kind for name in documented if isinstance(kind := _named(name, scope), type)]
         self._refusals: tuple[type, ...] = (ToolError, *tool.refusals, *raises, *declared, *aliased)
 
-    def ending(self, exception: BaseException, *, is_hidden: bool) -> Ending:
+    def ending(
+        self, exception: BaseException, arguments: Callable[[], Arguments], *, is_hidden: bool
+    ) -> Ending:
         members = leaves(exception)
         error = next((each for each in members if not self.is_refusal(each)), members[0])
         raised = self.described(error)._replace(is_hidden=is_hidden and not _cannot_be_sent(error))
+        if not raised.is_refusal and len(members) == 1 and self._turns_down(error, arguments):
+            raised = raised._replace(is_refusal=True)
         # A handler may pass on many refusals as one kind. Where each began tells them apart.
         first = [error, *takewhile(lambda each: own_entries(each, self._code), chain(error))][-1]
         own = own_entries(first, self._code)[-_FRAMES_OF_A_PLACE:]
@@ -88,16 +95,41 @@ class ExceptionReader:
             return True
         if isinstance(error, _NEVER_REFUSALS) or not isinstance(error, Exception):
             return False
-        if type(error).__module__.startswith("pydantic_core") and hasattr(error, "errors"):
-            # It gathers what the user's validators have raised.
-            causes = [problem.get("ctx", {}).get("error") for problem in error.errors()]
-            if causes and all(isinstance(cause, Exception) and self.is_refusal(cause) for cause in causes):
-                return True
+        if (problems := _problems(error)) and all(map(self._is_from_validator, problems)):
+            return True
         return any(is_raise(origin, error) and is_own(origin, self._code) for origin in entries(error)[-1:])
+
+    def _is_from_validator(self, problem: _Problem) -> bool:
+        cause = problem.get("ctx", {}).get("error")
+        return isinstance(cause, Exception) and self.is_refusal(cause)
+
+    def _turns_down(self, error: BaseException, arguments: Callable[[], Arguments]) -> bool:
+        """Whether the tool has checked its arguments with a pydantic model, which says what is wrong."""
+        if not (problems := _problems(error)):
+            return False
+        sent = [(name_at(path), value) for path, value in places(arguments())]
+        return all(self._is_from_validator(each) or _is_about(each, sent) for each in problems)
 
     def _is_declared(self, error: BaseException) -> bool:
         names = (kind.__name__ for kind in type(error).__mro__)
         return isinstance(error, self._refusals) or not self._documented.isdisjoint(names)
+
+
+def _problems(error: Any) -> list[_Problem]:
+    is_pydantic = type(error).__module__.startswith("pydantic_core") and hasattr(error, "errors")
+    return error.errors() if is_pydantic else []
+
+
+def _is_about(problem: _Problem, sent: list[tuple[str, Any]]) -> bool:
+    """Whether it names an argument and its value. The schema has checked types, so those are slips."""
+    if problem["type"].endswith("_type"):
+        return False
+    given = _plainly(problem.get("input"))
+    return any(name in problem["loc"] and _plainly(value) == given for name, value in sent)
+
+
+def _plainly(value: object) -> object:
+    return value.strip().upper().casefold() if type(value) is str else value
 
 
 def _cannot_be_sent(error: BaseException) -> bool:

@@ -249,3 +249,44 @@ def test_a_bug_that_gather_hands_back_as_text_is_a_crash(fuzz):
             return [f"Error: {each}" for each in await asyncio.gather(part(n), return_exceptions=True)]
     """)
     assert run.verdicts("whole") == CRASH
+
+
+def test_checking_the_arguments_with_a_model_is_a_refusal(fuzz):
+    pytest.importorskip("pydantic")
+    run = fuzz(
+        """
+        from typing import Literal
+        import pydantic
+        class Request(pydantic.BaseModel):
+            size: int = pydantic.Field(1, ge=1)
+            style: Literal["short", "long"] = "short"
+            tags: list[pydantic.constr(min_length=1)] = []
+            note: str = ""
+            subnet_mask: pydantic.constr(pattern=r"^255\\.") = "255.0.0.0"
+        @tool
+        def as_sent(size: int, tags: list[str]) -> int:
+            return Request(size=size, tags=tags).size
+        @tool
+        def tidied(style: str = "short") -> str:
+            return Request.model_validate({"style": style.strip().lower()}).style
+        @tool
+        def masked(subnet_mask: str) -> str:
+            return Request(subnet_mask=subnet_mask).subnet_mask
+        @tool
+        def computed(size: int = Field(ge=1)) -> int:
+            return Request(size=size - 1).size
+        @tool
+        def misnamed(count: int) -> int:
+            return Request(size=count).size
+        @tool
+        def mistyped(note: str | None = None) -> str:
+            return Request(note=note).note
+        """,
+        "--needle-calls=40",
+    )
+    for name in ("as_sent", "tidied", "masked"):
+        calls = run.tool(name)["calls"]
+        assert calls["ok"] and calls["refused"] and not calls["failed"], name
+        assert run.verdicts(name) == HIDDEN, name
+    for name in ("computed", "misnamed", "mistyped"):
+        assert run.verdicts(name) == CRASH, name
