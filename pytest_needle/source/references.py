@@ -12,6 +12,7 @@ import inspect
 import linecache
 import os
 import re
+import sys
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from itertools import combinations
@@ -110,6 +111,8 @@ class _Reader:
         self._scope = function.__globals__
         self._parts = list(code_objects(function.__code__))
         self._locals = {n for p in self._parts for n in (*p.co_varnames, *p.co_cellvars, *p.co_freevars)}
+        # What a factory has made comes as a copy, in which a library's objects are hollow.
+        self._is_a_copy = self._scope is not attributes(sys.modules.get(self._scope.get("__name__", "")))
         self._file = function.__code__.co_filename
 
     def problems(self) -> Iterator[tuple[int, str]]:
@@ -148,7 +151,7 @@ class _Reader:
     def _value(self, node: ast.expr) -> Any:
         """Return the object that an expression will stand for, if nothing has to run to know that."""
         match node:
-            case ast.Name(name) if name in self._scope and name not in self._locals:
+            case ast.Name(name) if name in self._scope and not (name in self._locals or self._is_a_copy):
                 return self._unless_replaced(name, self._scope[name])
             case ast.Attribute(inner, name) if (holder := self._value(inner)) is not _UNKNOWN:
                 if name in attributes(holder) and not issubclass(type(holder), type):
@@ -172,9 +175,6 @@ class _Reader:
             return _module_lacks(vars(holder), name, self._code)
         kinds = holder.__mro__ if issubclass(type(holder), type) else type(holder).__mro__
         if any(vars(kind).get("__getattribute__") for kind in kinds[:-1] if kind.__module__ != "builtins"):
-            return False
-        # In a copy of what a factory made, a library's class is only a name.
-        if attributes(inspect.getmodule(kinds[0])).get(kinds[0].__name__, kinds[0]) is not kinds[0]:
             return False
         # An object may get the attribute later, from any of its classes.
         files = (attributes(inspect.getmodule(kind)).get("__file__") for kind in kinds)

@@ -30,11 +30,10 @@ GARBLED = Rule(
 )
 RULES = [GARBLED]
 
-_MOST_SCRIPTS, _MOST_TEXTS = 4, 4
+_MOST_SCRIPTS, _MOST_TEXTS = 2, 3
 _OBJECT = re.compile(r"<(?:coroutine object|generator object|bound method|[\w.]+ object at 0x)[^<>]*>")
 _ADDRESS = re.compile(r" at 0x\w+")  # It differs from run to run.
-_TWO_WORDS = " ".join(WORDS[:2])
-_NOT_LATIN = "Łódź"
+_PROBE = f"{WORDS[0]} {WORDS[1]} Łódź"
 _ENCODED = re.compile(f"{WORDS[0]}(?:%20|\\+){WORDS[1]}")
 _FIXES = {
     "object": "await, call or list it first, or give the fields that are wanted",
@@ -64,7 +63,7 @@ def check(lab: Lab) -> Iterator[Case]:
 def _faults(lab: Lab, script: Script, trace: Trace) -> Iterator[Fault]:
     yield from recheck(lab, script, trace)
     # The search makes few calls to a wrapper, and may have sent no such text.
-    if _NOT_LATIN in text_of(trace.call.arguments):
+    if _PROBE in text_of(trace.call.arguments):
         yield from (fault for fault in crash.check(trace) if fault.exception == "UnicodeEncodeError")
 
 
@@ -82,11 +81,8 @@ def _probes(lab: Lab) -> Iterator[Call]:
     yield from bases
     for arguments in sorted(subject.successes, key=lambda each: (-len(each), oddness(each)))[:1]:
         for each in [each for each in parameters_of(subject) if each.is_free_text][:_MOST_TEXTS]:
-            calls = (
-                varied(subject, Call(lab.tool, arguments), each.path, text)
-                for text in (_TWO_WORDS, _NOT_LATIN)
-            )
-            yield from filter(None, calls)
+            if call := varied(subject, Call(lab.tool, arguments), each.path, _PROBE):
+                yield call
 
 
 def recheck(lab: Lab, script: Script, trace: Trace) -> Iterator[Fault]:

@@ -30,7 +30,7 @@ from pytest_needle.checks.experiments.ground import (
 )
 from pytest_needle.checks.experiments.lab import Bench, Lab, Script, Step, paths_changed_by, shortened
 from pytest_needle.checks.experiments.purposes import parameters_of, says
-from pytest_needle.checks.experiments.round_trips import altered_value
+from pytest_needle.checks.experiments.round_trips import altered_value, unreadable_value
 from pytest_needle.checks.experiments.updates import dropped_field, nulls_sent
 from pytest_needle.model.call import Call
 from pytest_needle.model.data import ABSENT, get, pack
@@ -45,7 +45,8 @@ LOST_DATA = Rule(
     "lost-data",
     "fuzz",
     "error",
-    "a failed call has destroyed stored data; a warning if an update drops a field, or a value is altered",
+    "a failed call has destroyed stored data; a warning if an update drops a field, "
+    "or a value is altered, unreadable or never committed",
     "check and prepare everything first, then change the store in one step: a transaction, or `os.replace`",
 )
 RULES = [LOST_DATA]
@@ -74,6 +75,7 @@ def check_group(lab: Lab) -> Iterator[Case]:
         yield from _after_failures(lab)
         yield from _warning(dropped_field(lab), "dropped", _KEEP_THE_REST)
         yield from _warning(altered_value(lab), "altered", _STORE_IT_WHOLE)
+        yield from _warning(unreadable_value(lab), "unreadable", "check the value before it is stored")
 
 
 def replay(lab: Lab, script: Script) -> Fault | None:

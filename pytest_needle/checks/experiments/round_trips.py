@@ -9,7 +9,13 @@ from pytest_needle.checks.experiments import purposes
 from pytest_needle.checks.experiments.comparing import answer_of, data_of, leaves, public, shown
 from pytest_needle.checks.experiments.ground import WORDS, Ground, holds, markable, varied
 from pytest_needle.checks.experiments.lab import Lab, Script, Step, shortened
-from pytest_needle.checks.experiments.purposes import Parameter, description_of, only_reads, says
+from pytest_needle.checks.experiments.purposes import (
+    Parameter,
+    description_of,
+    only_reads,
+    parameters_of,
+    says,
+)
 from pytest_needle.model.call import Call
 from pytest_needle.model.trace import Trace
 
@@ -20,6 +26,8 @@ _MIDDLES = (", ", _LINE_BREAK, " | ", ": ", ' "a" ', _ACCENT, _FILLING)
 _ACCENT_AS_SHOWN = re.compile(r"caf(?:é|e|\\+u00e9|\\+xe9|&\w+;|&#|%c3)")
 _SAYS_ALTERED = r"truncat|shorten|first|strip|saniti|normali|slug|separat|\blines?\b|ascii|at most|up to|max"
 _MOST_PARAMETERS = 2
+_FORMAL = frozenset({"date", "time", "datetime", "timestamp", "due", "deadline", "at", "when", "day", "json"})
+_FORMLESS = "tomorrow"
 
 
 def altered_value(lab: Lab) -> tuple[str, Script, int] | None:
@@ -36,6 +44,38 @@ def altered_value(lab: Lab) -> tuple[str, Script, int] | None:
         if found := _Trips(lab, setup, call, parameter).altered():
             return found
     return None
+
+
+def unreadable_value(lab: Lab) -> tuple[str, Script, int] | None:
+    """A text that is to have a form is stored unchecked, and a listing then fails on it every time."""
+    subject, ground = lab.subject, lab.shared(Ground)
+    formal = [each for each in parameters_of(subject) if each.is_free_text and _has_a_form(each)]
+    if not (formal and says(lab.tool, purposes.CREATING | purposes.UPDATING) and ground.writing):
+        return None
+    *setup, call = ground.writing[0]
+    listings = [each for each in ground.readers([]) if not each.arguments]
+
+    def answers(write: Call) -> list[Trace]:
+        traces = lab.replay([*setup, write, *listings])[len(setup) :]
+        return traces[1:] if traces and traces[0].ending.did_work else []
+
+    usual = answers(call) if listings else []
+    for parameter in formal[:_MOST_PARAMETERS] if usual else ():
+        if (write := varied(subject, call, parameter.path, _FORMLESS)) is None:
+            continue
+        for before, after in zip(usual, answers(write), strict=False):
+            # The search reports a crash.
+            if before.ending.kind == "ok" and after.ending.kind in ("refused", "returned_error"):
+                message = (
+                    f"`{parameter.name}`={_FORMLESS!r} is accepted and stored, and from then on "
+                    f"{after.call.tool.name} fails with: {after.ending.text}"
+                )
+                return message, [*setup, write, after.call], -2
+    return None
+
+
+def _has_a_form(parameter: Parameter) -> bool:
+    return not _FORMAL.isdisjoint(parameter.words) or parameter.mentions(r"format|\bISO\b|YYYY|JSON")
 
 
 class _Trips:

@@ -107,3 +107,26 @@ def test_lines_that_cannot_work(fuzz):
         "not_callable": "`mill` is a Mill, which cannot be called",
         "not_awaited": "`mill.stop()` is not awaited, so it never runs",
     }
+
+
+def test_the_copy_of_what_a_factory_made_is_not_taken_for_broken(pytester, run_needle):
+    pytester.makepyfile(
+        app="""
+        import functools, json
+        from needle import Toolbox
+
+        def make():
+            return Toolbox([read])
+
+        reader = json.JSONDecoder()
+        length = functools.lru_cache(len)
+
+        def read(text: str) -> int:
+            "Read it."
+            return length(reader.decode(text)) + absent if text * 2 == "a" else 0
+        """
+    )
+    run = run_needle("--needle-tools=app:make", "--needle-calls=5")
+    assert [each["message"] for each in run.findings("read") if each["rule"] == "broken-reference"] == [
+        "a line of read cannot work: the name `absent` is not defined"
+    ]

@@ -214,3 +214,34 @@ def test_updates_and_round_trips(found):
     assert "was not given `tags`" in findings["remember"][0]["message"]
     assert "was not given `remark`" in findings["update_phone"][0]["message"]
     assert "comes back cut off" in findings["add_expense"][0]["message"]
+
+
+def test_a_stored_text_that_no_listing_can_read(found):
+    source = """
+    from datetime import date
+
+    CHORES = []
+
+    @tool
+    def add_chore(due_date: str = "2030-01-02"):
+        CHORES.append(due_date)
+        return len(CHORES)
+
+    @tool
+    def add_checked_chore(due_date: str = "2030-01-02"):
+        try:
+            CHORES.append(date.fromisoformat(due_date).isoformat())
+        except ValueError:
+            raise ToolError("give a date such as 2030-01-02")
+        return len(CHORES)
+
+    @tool
+    def list_chores():
+        try:
+            return [date.fromisoformat(each).year for each in CHORES]
+        except ValueError as error:
+            return f"Error: {error}"
+    """
+    findings = found("lost-data", source)
+    assert findings.keys() == {"add_chore"}
+    assert "from then on list_chores fails" in findings["add_chore"][0]["message"]
