@@ -49,8 +49,8 @@ def show_absent_arguments(selection: Selection, base: Take) -> Call:
         take = selection.take([*before, probed(call, [Probe((name,), full.arguments[name])])])
         if take and not selection.has_outcome(take):
             selection.keep(take)
-    for name, probe in failed.items():
-        if name not in full.arguments:
+    for probe in failed.values():
+        if probe.path[0] not in full.arguments:
             selection.keep(selection.take([*before, probed(call, [probe])]))
     return full
 
