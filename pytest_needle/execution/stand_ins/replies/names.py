@@ -45,6 +45,7 @@ _GUESSES = {
     r"(\w+_)?e?mail": Guess(style="email"),
     r"(\w+_)?(uuid|guid)": Guess(style="uuid"),
     r"(\w+_)?(time_?zone|tz)": Guess(style="zone"),
+    r"token_type": Guess(style="bearer"),
     r"(\w+_)?version": Guess(style="version"),
     r"(\w+_)?(items|results|hits|entries|records|rows|tags|labels|files|children|list|ids)": Guess("list"),
 }
@@ -89,6 +90,7 @@ STYLES: dict[str, Callable[[str, int], str]] = {
     "uri": lambda word, _: f"https://links.example/{word}",
     "email": lambda word, _: f"{word}@example.com",
     "uuid": lambda _, chance: str(UUID(int=chance * _SPREAD % 2**128, version=4)),
+    "bearer": lambda *_: "bearer",
     "zone": lambda *_: "UTC",
     "version": lambda _, chance: f"{chance % 9 + 1}.{chance % 23}.{chance % 7}",
     "digits": lambda _, chance: str(chance % 900 + 100),

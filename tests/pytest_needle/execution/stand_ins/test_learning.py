@@ -449,6 +449,7 @@ def test_a_decoder_that_was_bound_at_import_is_watched_too(bench):
         import httpx
         decode = json.JSONDecoder().decode
         def tool():
-            return decode(httpx.get(BASE).content.decode())["access_token"].upper()
+            token = decode(httpx.get(BASE).content.decode())
+            return token["token_type"] + " " + token["access_token"]
     """)
-    assert tools.call("tool").value.startswith("ACCESS-TOKEN-")
+    assert tools.call("tool").value.startswith("bearer access-token-")
