@@ -49,6 +49,7 @@ _SUFFIX = re.compile(r"\*?\.\w{1,8}")
 # How much a word or suffix counts, by where it is found.
 _WEIGHTS = {"name": 16, "compared": 16, "description": 8, "tool": 4, "constants": 2, "calls": 1}
 _MOST_LIKELY = 3
+_NEW_FILE = PurePosixPath("notes.txt")
 
 
 class FileHints:
@@ -75,7 +76,8 @@ class FileHints:
         is_absolute = "absolute" in f"{description} {self._description}".lower()
         if self._tool.is_remote:  # Only an absolute path means the same whatever the server's own root is.
             paths = [each for path in paths for each in (PurePosixPath(self._files.root, path), path)]
-        elif is_absolute or not calls.isdisjoint(("isabs", "is_absolute")):
+        elif is_absolute or not (calls | self._hints.names).isdisjoint(("isabs", "is_absolute")):
+            paths = paths or [_NEW_FILE]
             paths = [each for path in paths for each in (path, PurePosixPath(self._files.root, path))]
         texts = list(map(str, paths))
         return [*texts[:_MOST_LIKELY], *short], texts[_MOST_LIKELY:]

@@ -24,6 +24,9 @@ _BETWEEN = re.compile(r",\s*(?:or |and )?|\s+or\s+|\s*\|\s*")
 _ONE_WITH_COMMAS = re.compile(r"[^\s,'\"`]+,[^\s'\"`]+")
 _NUMBER = re.compile(r"(?<![\w.])-?[0-9]{1,20}(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{1,2})?(?!\w)")
 _TOKEN = re.compile(r"[\w#@$<][\w.:/@+<>-]*[\w>]")
+_EMPHASIS = re.compile(
+    r"\b(?:(?:PLEASE(?: NOTE)?|MUST(?: NOT)?(?: BE)?|DO NOT)(?=:? \w)|NOTE:|IMPORTANT[:!])"
+)
 _DATE_LAYOUT = re.compile(r"\b(?:(?:YYYY|YY|MM|DD|HH|SS|hh|mm|ss|yyyy|dd)[-/:.T ]?){2,}Z?\b")
 _DATE_FIELDS = {"yyyy": "%Y", "yy": "%y", "mm": "%m", "dd": "%d", "hh": "%H", "ss": "%S"}
 _PLACEHOLDER = re.compile(r"<[^<>]+>|\{[^{}]+\}|\b(?:N+|X{2,}|n{2,}|x{3,})\b|#{2,}")
@@ -36,7 +39,7 @@ def quoted_examples(text: str) -> list[str]:
 
 def values_in(text: str) -> list[Any]:
     """Return everything in the text that may be meant as a value, likeliest first."""
-    text = text[:_LONGEST_TEXT]
+    text = _EMPHASIS.sub(lambda match: match[0].lower(), text[:_LONGEST_TEXT])
     # With no space in it, an example may be one value that holds commas, as well as a list.
     whole = [clause for clause in _EXAMPLES.findall(text) if _ONE_WITH_COMMAS.fullmatch(clause)]
     found: list[Any] = [*quoted_examples(text), *whole, *_listed(_EXAMPLES, text)]

@@ -190,3 +190,23 @@ def test_a_slow_first_load_is_no_hang_and_a_loop_after_it_is(pytester, fuzz):
         ([], 2)
     ] * 2
     assert run.verdicts("always") == [("hang", "error")]
+
+
+def test_a_nested_path_that_must_be_absolute_in_an_empty_project(pytester, run_needle, tmp_path_factory):
+    module = tmp_path_factory.mktemp("installed") / "editor.py"
+    module.write_text(
+        "import os\n"
+        "from dataclasses import dataclass\n"
+        "from needle import ToolError, tool\n"
+        "@dataclass\n"
+        "class Edit:\n"
+        "    file_path: str\n"
+        "@tool\n"
+        "def name_of(edit: Edit) -> str:\n"
+        "    for each in vars(edit).values():\n"
+        "        if not os.path.isabs(each) or not each.endswith(('.txt', '.py')) or each.count('/') < 3:\n"
+        "            raise ToolError('No.')\n"
+        "    return os.path.basename(edit.file_path)\n"
+    )
+    run = run_needle(f"--needle-tools={module}", "-m", "needle_fuzz", "--needle-calls=30")
+    assert run.tool("name_of")["calls"]["ok"]
