@@ -230,15 +230,19 @@ def _stdout_while_serving() -> Stdout:
 def _schemas_checked_once() -> AbstractContextManager[None]:
     """Version 1 checks the schema itself with each value, which takes most of a call's time."""
     import jsonschema
+    import jsonschema_rs
 
     checked: dict[int, tuple[Any, Any]] = {}
 
     def validate(instance: Any, schema: Any) -> None:
         if id(schema) not in checked:
-            checked[id(schema)] = schema, jsonschema.validators.validator_for(schema)(schema)
-        elif checked[id(schema)][1].is_valid(instance):
-            return
-        jsonschema.validate(instance, schema)
+            kind = jsonschema.validators.validator_for(schema)
+            # A tool that writes files has many workers. Only Python can tell whether it takes a pattern.
+            if "pattern" in str(schema) or "$schema" in schema or not jsonschema_rs.meta.is_valid(schema):
+                kind.check_schema(schema)
+            checked[id(schema)] = schema, kind(schema)
+        if error := jsonschema.exceptions.best_match(checked[id(schema)][1].iter_errors(instance)):
+            raise error
 
     stand_in = SimpleNamespace(**{**vars(jsonschema), "validate": validate})
     return patched(sys.modules["mcp.server.lowlevel.server"], "jsonschema", stand_in)
