@@ -39,6 +39,8 @@ class Specimens:
             self._notable.append(traces[:end])
             self._new.append(traces[:end])
         elif len(self._short) < _MOST_SHORT or end < len(self._short[-1]):
+            if not (self._short or self._notable):
+                self._new.append(traces[:end])
             self._short = sorted([*self._short, traces[:end]], key=len)[:_MOST_SHORT]
 
     def take_new(self) -> list[list[Trace]]:

@@ -3,13 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from pytest_needle.checks.calls import faults_in
 from pytest_needle.execution.executor import Executor
 from pytest_needle.execution.handler import Detail
+from pytest_needle.model.call import Call
 from pytest_needle.model.trace import Trace
 
 _MOST_SECOND_LOOKS = 6
+
+
+class _Doubt(NamedTuple):
+    has_failed: bool
+    runs_more: bool
+    """The whole path ran lines that no shortcut has."""
+    calls: list[Call]
 
 
 def agrees(specimens: Sequence[Sequence[Trace]], executor: Executor, timeout: float) -> bool:
@@ -20,17 +29,18 @@ def agrees(specimens: Sequence[Sequence[Trace]], executor: Executor, timeout: fl
         again = executor.run(calls, timeout, Detail.WHOLE_PATH)[-1]
         if again.details.questions and not specimen[-1].details.questions:
             return False
-        if _outcome(again) != _outcome(specimen[-1]):
-            doubts.append(
-                (not (again.ending.kind == "failed" or specimen[-1].ending.kind == "failed"), calls)
-            )
+        runs_more = bool(again.details.new_places)
+        if runs_more or _outcome(again) != _outcome(specimen[-1]):
+            has_failed = "failed" in (again.ending.kind, specimen[-1].ending.kind)
+            doubts.append(_Doubt(has_failed, runs_more, calls))
     # The state may explain a difference, so both ways are tried from the same one.
-    for _, calls in sorted(doubts, key=lambda doubt: doubt[0])[:_MOST_SECOND_LOOKS]:
+    for doubt in sorted(doubts, key=lambda each: each[:2], reverse=True)[:_MOST_SECOND_LOOKS]:
         outcomes = []
         for detail in (Detail.ALL, Detail.WHOLE_PATH):
             executor.restart()
             executor.worker_number = 0
-            outcomes.append(_outcome(executor.run(calls, timeout, detail)[-1]))
+            trace = executor.run(doubt.calls, timeout, detail)[-1]
+            outcomes.append((_outcome(trace), trace.details.result if doubt.runs_more else None))
         if outcomes[0] != outcomes[1]:
             return False
     return True

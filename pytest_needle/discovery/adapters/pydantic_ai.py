@@ -252,7 +252,10 @@ def _connect(source: Any, name: str, toolset: Any, owner: Any, refusals: Any, ru
     if (names := names_if_plain(source.function)) is None:
         return call
     with_context = with_argument(convert, names[0] if source.takes_ctx else None, context)
-    return TwoWays(call, shortcut(source.function, runtime, with_context, read, fail))
+    return TwoWays(
+        call,
+        shortcut(source.function, runtime, with_context, lambda value: read(runtime.awaited(value)), fail),
+    )
 
 
 def _reply(name: str, value: Any, function: object) -> Reply:
