@@ -18,7 +18,8 @@ from pathlib import Path
 
 SETS = Path(__file__).parent / "real"
 
-# The peer's calls go through `needle_call`, since it has no guard of its own.
+# The peer's calls go through `needle_call`, since it has no guard of its own. With no stand-ins its requests
+# fail, as they would on a machine with no network.
 PEER = """
 import json
 import hypothesis
@@ -26,8 +27,9 @@ from hypothesis_jsonschema import from_schema
 from needle import ToolError
 
 def test_all(request, needle_call):
-    alarms = set()
+    alarms = {}
     for tool in request.config.pluginmanager.get_plugin("needle-collection").run.tools:
+        raised = alarms[tool.id] = []
         @hypothesis.seed(0)
         @hypothesis.settings(database=None, deadline=None, suppress_health_check=list(hypothesis.HealthCheck))
         @hypothesis.given(from_schema(tool.accepted_schema))
@@ -38,10 +40,10 @@ def test_all(request, needle_call):
                 pass
             except Exception as error:
                 if "disguised" not in str(error):  # Only needle sees behind a catch-all.
-                    alarms.add((tool.id, type(error).__name__))
+                    raised.append(type(error).__name__)
         draw()
     with open("alarms.json", "w") as file:
-        json.dump(sorted(alarms), file)
+        json.dump(alarms, file)
 """
 
 
@@ -84,9 +86,10 @@ def by_needle(folder, twin, cases, seed):
 def by_peer(folder, twin, cases, seed):
     files = {"pyproject.toml": "[tool.needle]\nstand_ins = false", "test_peer.py": PEER}
     left = pytest_in_a_copy(folder, twin, cases, files, "-m", "not needle")
-    found = defaultdict(lambda: defaultdict(list))
-    for tool, exception in left["alarms.json"]:
-        found[tool.split(".")[1]][tool.rpartition(".")[2]].append(("crash", "error", exception, exception))
+    found = defaultdict(dict)
+    for tool, raised in left["alarms.json"].items():
+        findings = [("crash", "error", exception, exception) for exception in sorted(set(raised))]
+        found[tool.split(".")[1]][tool.rpartition(".")[2]] = findings
     return found
 
 
