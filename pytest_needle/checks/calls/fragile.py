@@ -20,8 +20,8 @@ FRAGILE_REPLY = Rule(
     "warning",
     "an ordinary reply, such as an empty list or a null field, makes the tool crash or loop; or its "
     "handling of a failure crashes",
-    "allow for this reply: test for an empty list, and write `data.get(key) or {}`, since a default "
-    "does not replace null",
+    "allow for this reply: test for an empty list or for None before the value is used. A default does not "
+    "replace null, so write `data.get(key) or {}` for an object",
 )
 RULES = [FRAGILE_REPLY]
 _OF_NO_CONTENT = "parse the body only if there is one"

@@ -258,6 +258,9 @@ class Service:
         edits = merged(endpoint.habit, listed)
         status = edits.get("status") or next(iter(endpoint.statuses), _OK)
         reply: Reply = {"to": turn.to, "status": status}
+        is_unlearnt = not (key.is_error or self.study or self._knowledge.endpoint_like(key))
+        if is_unlearnt and "variant" not in listed and any("variant" in each for each in self.replies):
+            reply["rare"] = True  # If the tool trips, this guess is the likelier cause.
         extra = dict(endpoint.headers)
         if status in _RETRIED:
             extra["retry-after"] = "1"

@@ -128,8 +128,10 @@ class Knowledge:
 
     def endpoint_like(self, key: Key) -> Endpoint | None:
         """An argument that happens to be a word of the source gives a known request a new name."""
+        if key in self.endpoints:
+            return self.endpoints[key]
         alike = (each for known, each in self.endpoints.items() if known._replace(to=key.to) == key)
-        return self.endpoints.get(key) or next(alike, None)
+        return next(alike, None)
 
     def is_unavoidable(self, exception: str, file: str, line: int) -> bool:
         """Whether this was raised even by a reply that gave way to every reading."""

@@ -453,3 +453,14 @@ def test_a_decoder_that_was_bound_at_import_is_watched_too(bench):
             return token["token_type"] + " " + token["access_token"]
     """)
     assert tools.call("tool").value.startswith("bearer access-token-")
+
+
+def test_a_reply_that_is_only_a_guess_takes_the_blame_from_a_variant(bench):
+    source = """
+        def tool():
+            matches = get("/matches")[:1]
+            return matches or get("/all")[:10]
+    """
+    tools = tools_for(bench, source)
+    report = tools.once("tool", replies=tools.variants("tool")["answers with an empty list"]).report
+    assert ["rare" in reply for reply in report.replies] == [False, True]
