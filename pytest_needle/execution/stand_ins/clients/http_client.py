@@ -191,7 +191,9 @@ def _is_plain(adapter: Any, request: Any, options: dict[str, Any]) -> bool:
     """Whether the layers below would neither retry, refuse nor mock it."""
     pool, body = sys.modules["urllib3"].HTTPSConnectionPool, request.body
     timeout, verify = options.get("timeout"), options.get("verify") or False
-    limits = timeout if type(timeout) is tuple and len(timeout) == len(("connect", "read")) else [timeout]
+    limits: Any = (
+        timeout if type(timeout) is tuple and len(timeout) == len(("connect", "read")) else [timeout]
+    )
     return (
         type(adapter).__module__ == "requests.adapters"
         and adapter.max_retries.total == 0
