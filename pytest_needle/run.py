@@ -167,6 +167,8 @@ class Run:
             return self._out_of_time([tool])
         fuzzer = self._fuzzer.for_item(turn)
         result = fuzzer.fuzz(tool, self._stored_calls([tool], "fuzz"))
+        if fuzzer.was_cut_short and not result.calls["blocked"]:
+            result.findings = list(map(_with_more_time, result.findings))
         verdict = self._weigh_results([result], "fuzz", fuzzer)
         reason = next((each for each in result.findings if each.rule == NOT_EXERCISED.name), None)
         has_error = any(finding.severity == "error" for finding in verdict.findings)
@@ -288,6 +290,13 @@ class Run:
     def _common_options(self, tools: Sequence[ToolUnderTest]) -> ToolOptions:
         ignored = set.intersection(*(set(self.options[tool].ignore) for tool in tools)) if tools else set()
         return ToolOptions(ignore=tuple(ignored))
+
+
+def _with_more_time(finding: Finding) -> Finding:
+    """A search that was cut short may have had all that it needed but time."""
+    if finding.rule != NOT_EXERCISED.name or not finding.fix:
+        return finding
+    return replace(finding, fix=f"raise --needle-total-time, which cut its search short; or {finding.fix}")
 
 
 def _wanted(findings: Iterable[Finding], options: ToolOptions) -> list[Finding]:

@@ -122,7 +122,7 @@ class Summary:
             if tool.stuck_at and not others:
                 yield from _styled(wrapped(f"never got past {tool.stuck_at}", "  ", "    "), style)
             if tool.is_idle_alone and tool.works_in_sequences and not others:
-                text = "worked only in sequences; a higher --needle-calls may get its own item to pass"
+                text = "worked only in sequences; its own item may need more calls or time"
                 yield from _styled(wrapped(text, "  ", "    "), style)
         if any(len(row.tools) > 1 for row in rows):
             yield Line("-v shows a row for each tool")

@@ -210,3 +210,17 @@ def test_a_nested_path_that_must_be_absolute_in_an_empty_project(pytester, run_n
     )
     run = run_needle(f"--needle-tools={module}", "-m", "needle_fuzz", "--needle-calls=30")
     assert run.tool("name_of")["calls"]["ok"]
+
+
+def test_a_search_that_the_total_time_cut_short_asks_for_more(fuzz):
+    source = """
+        import time
+        @tool
+        def redeem(code: str) -> str:
+            end = time.process_time() + 0.05
+            while time.process_time() < end:
+                pass
+            raise ToolError("That is no voucher.")
+        """
+    (finding,) = fuzz(source, "--needle-total-time=2").findings("redeem")
+    assert finding["fix"].startswith("raise --needle-total-time")
