@@ -1,0 +1,79 @@
+"""Edit exam papers that are written in TeX."""
+
+import re
+import tempfile
+from pathlib import Path
+
+from needle import ToolError, tool
+
+
+def _checked(value: str, what: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", value):
+        raise ToolError(f"{what} must be 1 to 64 letters, digits, hyphens or underscores.")
+    return value
+
+
+def _text(value: str, what: str) -> str:
+    if not value.strip() or not value.isprintable() or len(value) > 200:
+        raise ToolError(f"{what} must be one line of 1 to 200 printable characters.")
+    return value
+
+
+def _between(value: int, low: int, high: int, what: str) -> int:
+    if not low <= value <= high:
+        raise ToolError(f"{what} must be from {low} to {high}.")
+    return value
+
+
+def _path(name: str) -> Path:
+    return Path.home() / ".exam_papers" / f"{_checked(name, 'name')}.txt"
+
+
+def _load(name: str) -> str:
+    try:
+        return _path(name).read_bytes().decode()
+    except FileNotFoundError as error:
+        raise ToolError(f"Nothing is saved as {name}.") from error
+    except (OSError, UnicodeError) as error:
+        raise ToolError(f"{name} could not be read ({type(error).__name__}).") from error
+
+
+def _store(name: str, text: str) -> None:
+    path = _path(name)
+    if len(text) > 20_000:
+        raise ToolError("The text may have at most 20,000 characters.")
+    try:
+        content = text.encode()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            draft = Path(scratch) / path.name
+            draft.write_bytes(content)
+            draft.replace(path)
+    except (OSError, UnicodeError) as error:
+        raise ToolError(f"{name} could not be saved ({type(error).__name__}).") from error
+
+
+@tool
+def save_paper(name: str, text: str) -> str:
+    """Save a paper under a name, replacing any paper of that name."""
+    _store(name, text)
+    return f"Saved {name}."
+
+
+@tool
+def read_paper(name: str) -> str:
+    """Get the whole text of a paper."""
+    return _load(name)
+
+
+@tool
+def replace_text(name: str, old: str, new: str, ignore_case: bool = False) -> dict:
+    """Replace every occurrence of some text in a paper. Both texts are taken literally."""
+    text = _load(name)
+    pattern = re.compile(re.escape(_text(old, "old")), re.IGNORECASE if ignore_case else 0)
+    _between(len(new), 0, 2000, "The length of new")
+    changed, count = pattern.subn(lambda match: new, text)
+    if not count:
+        raise ToolError("The paper does not contain the old text.")
+    _store(name, changed)
+    return {"replaced": count}
