@@ -95,6 +95,7 @@ class Factory:
         tool = tools.get(key)
         if tool is None or tool.connect is None:
             raise CannotCall(f"{self.where} made this tool once, and not when it was called again")
+        runtime.made_anew.append(tool)
         return tool.connect(runtime)
 
     def _connected(self, key: _Key, candidate: Candidate, is_callable: bool, is_new: bool) -> Candidate:

@@ -194,9 +194,9 @@ class Checkpoint:
 
     def restore(self) -> bool:
         """Return False, and change nothing, if the calls have done what cannot be undone."""
-        if self._look_around() != self._surroundings or not all(holds() for holds in self._conditions):
+        if not self.is_complete or self._look_around() != self._surroundings:
             return False
-        if self._code.modules() != self._modules:
+        if self._code.modules() != self._modules or not all(holds() for holds in self._conditions):
             return False
         self._renew_counters()
         for container, holder, members in self._saved:

@@ -55,8 +55,8 @@ class RunContext:
     """The time limit of each tool that loads something slow once in each process."""
     native_tools: set[ToolUnderTest] = field(default_factory=set)
     """Those that have tried something which the audit hook alone would have let through."""
-    whole_path_tools: set[ToolUnderTest] = field(default_factory=set)
-    """Those that behave otherwise through their shortcuts."""
+    exact_tools: set[ToolUnderTest] = field(default_factory=set)
+    """Those that a shortcut or a used worker has misled a search about. They get neither again."""
     options: Mapping[ToolUnderTest, ToolOptions] = field(default_factory=dict)
     """Those of every tool that a worker may be handed on to."""
     studied_tools: list[ToolUnderTest] = field(default_factory=list)

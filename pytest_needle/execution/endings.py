@@ -26,7 +26,9 @@ _LONGEST_RESULT_SHOWN = 200
 def connect(tool: ToolUnderTest, options: ToolOptions, shared: Runtime) -> Caller:
     if tool.connect is None:
         raise CannotCall("it is only a definition")
-    return tool.connect(Runtime(shared.exits, shared.objects, options.inject, options.instance))
+    return tool.connect(
+        Runtime(shared.exits, shared.objects, options.inject, options.instance, shared.made_anew)
+    )
 
 
 class Connection:
@@ -34,7 +36,10 @@ class Connection:
 
     def __init__(self, prepared: PreparedTool, runtime: Runtime, code: UserCode) -> None:
         self.tool, options = prepared.tool, prepared.options
+        runtime.made_anew.clear()
         self.caller = connect(self.tool, options, runtime)
+        self.live_tool: ToolUnderTest = runtime.made_anew[-1] if runtime.made_anew else self.tool
+        """It leads to the objects that the calls change."""
         self.shortcut = self.caller
         if isinstance(self.caller, TwoWays) and prepared.takes_shortcut:
             self.shortcut = self.caller.shortcut or self.caller

@@ -94,14 +94,17 @@ class Executor:
         self._policy = replace(context.policy, allow=allow, runs_server=all(t.tool.is_remote for t in tools))
         real_time = any(each.needs_real_sleeps for each in tools)
         keeps_set_up = around != "each call" and any(each.options.around for each in tools)
-        may_rewind = not (keeps_set_up or self._policy.runs_server)
+        is_exact = not context.exact_tools.isdisjoint(self._numbers)
+        may_rewind = not (keeps_set_up or is_exact or self._policy.runs_server)
         self._worker = ReusableWorker(
             self._handling, self._policy, real_time=real_time, effects=self._effects, may_rewind=may_rewind
         )
-        self._spare = context.spare if shares_worker and not (tools[0].options.around or allow) else None
+        self._spare = (
+            context.spare if shares_worker and not (tools[0].options.around or allow or is_exact) else None
+        )
         self._circumstances_of_fork: object = None
-        self.has_inherited = False
-        """Its first worker had served another tool."""
+        self.has_reused = False
+        """Some calls were made in a worker that had been rewound."""
         self._stand_ins: StandIns | None = None
         if all(each.gets_stand_ins for each in tools):
             self._stand_ins = context.stand_ins_for(self._policy)
@@ -139,10 +142,9 @@ class Executor:
             self._worker = worker
             worker.start, self._effects = self._handling, cast(Effects, worker.effects)
             self._student.effects = self._effects
-            self.has_inherited = worker.take_on(
+            if not worker.take_on(
                 TakeOn(self._rewind()._replace(seen=set()), first.tool.id, first.takes_shortcut)
-            )
-            if not self.has_inherited:
+            ):
                 worker.restart()
         return self
 
@@ -195,6 +197,7 @@ class Executor:
 
     def _rewind(self) -> Rewind:
         """A worker that has missed a study has also reported lines in calls that were thrown away."""
+        self.has_reused = True
         studies, self._worker.studies = self._worker.studies, len(self._context.studied_tools)
         if self._stand_ins and studies != self._worker.studies:
             return Rewind(self._seed, self._seen, replace(self._context.knowledge, shared_with=None))

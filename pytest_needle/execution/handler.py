@@ -147,6 +147,7 @@ class Handler:
         self._leaks = Leaks()
         self._tools = tools
         self._others = others
+        self._is_taken_on = False
         self._code = code
         self._runtime = runtime
         self._effects = effects
@@ -216,7 +217,7 @@ class Handler:
         return stored(self._tools[order.tool].tool, order.paths, self._runtime, self._code)
 
     def _mark(self, order: Mark) -> bool:
-        tools = {each.tool: self._reach(each.tool) for each in self._connections.values()}
+        tools = {each.live_tool: self._reach(each.live_tool) for each in self._connections.values()}
         self._checkpoint = Checkpoint(tools, self._runtime, self._code)
         return self._checkpoint.is_complete
 
@@ -235,8 +236,9 @@ class Handler:
 
     def _take_on(self, order: TakeOn) -> bool:
         tool = self._others_by_id[order.tool]
-        if not (self._rewind(order.rewind) and self._checkpoint.covers({tool: self._reach(tool)})):
+        if not self._rewind(order.rewind):
             return False
+        self._is_taken_on = True
 
         def accepts(arguments: Arguments) -> bool:
             return validator(tool.accepted_schema).is_valid(arguments)
@@ -273,6 +275,9 @@ class Handler:
                 self._entered.add(around)
                 self._runtime.enter(around(), self._runtime.exits)
         self._connections[index] = Connection(self._tools[index], self._runtime, self._code)
+        if self._is_taken_on:
+            tool = self._connections[index].live_tool
+            self._checkpoint.is_complete = self._checkpoint.covers({tool: self._reach(tool)})
         self._watcher.forget()
 
     def _answer(self, index: int, packed: bytes, detail: int, extras: Extras | None) -> Response | None:

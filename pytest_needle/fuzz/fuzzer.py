@@ -53,7 +53,7 @@ _QUIET_SHARE_OF_SEQUENCES, _LEAST_QUIET_OF_SEQUENCES = 0.25, 2500
 
 
 class _StartAgain(Exception):
-    """A shortcut or an inherited worker has misled the search. Next time it will have neither."""
+    """A shortcut or a used worker has misled the search. Next time it will have neither."""
 
 
 class Fuzzer:
@@ -117,6 +117,18 @@ class Fuzzer:
         stored: Sequence[StoredCalls],
     ) -> list[Result]:
         """Fuzz sequences over one group. A fault that a tool's own item reports is left to that item."""
+        try:
+            return self._search_together(group, is_fuzzed_alone, stored)
+        except _StartAgain:
+            self._context.exact_tools.update(group)  # What misled it about one tool may be another's doing.
+            return self._search_together(group, is_fuzzed_alone, stored)
+
+    def _search_together(
+        self,
+        group: list[ToolUnderTest],
+        is_fuzzed_alone: Callable[[ToolUnderTest], bool],
+        stored: Sequence[StoredCalls],
+    ) -> list[Result]:
         tools = {tool: self._start(tool) for tool in group if not self._why_not_to_call(tool)}
         if not tools:
             return []
@@ -130,11 +142,7 @@ class Fuzzer:
             search = Search(tools, proposer, executor, budget)
             self._run(search, lambda: budget.is_default and _has_tried_group(search))
             subjects = self._subjects(tools)
-            try:
-                self._check_shortcuts(tools.values(), executor)
-            except _StartAgain:
-                self._context.whole_path_tools.update(tools)  # What misled one tool may be another's doing.
-                return self.fuzz_together(group, is_fuzzed_alone, stored)
+            self._check_shortcuts(tools.values(), executor)
             shown = {
                 tool: self._experiments(own, subjects, executor, needs_other_tools=True, is_group=True)
                 for tool, own in tools.items()
@@ -228,8 +236,6 @@ class Fuzzer:
             if not needs_other_tools:
                 cases += self._experiments(own, self._subjects(alone), executor)
             found_alone = self._confirmed(own, alone, known | _keys(cases), executor)
-            if executor.has_inherited and any(case.is_flaky for case in (*cases, *found_alone)):
-                raise _StartAgain  # Another tool may have left something behind in a library.
         if needs_other_tools:
             with self._executor(tools, finds_lines=False) as executor:
                 cases += self._experiments(own, self._subjects(tools), executor, needs_other_tools=True)
@@ -242,7 +248,7 @@ class Fuzzer:
             if self.was_interrupted or not search.prepared.takes_shortcut:
                 continue
             if not agrees(self._specimens[search].take_new(), executor, search.prepared.timeout):
-                self._context.whole_path_tools.add(search.tool)
+                self._context.exact_tools.add(search.tool)
                 raise _StartAgain
 
     def _collecting(self, proposer: Proposer, tools: Tools) -> Proposer:
@@ -309,6 +315,10 @@ class Fuzzer:
             self._turn.show(lambda: f"{own.tool.name}: confirming a fault")
             if (case := confirmer.confirm(suspect)) and case.fault.key not in known:
                 cases.setdefault(case.fault.key, case)
+        # A rewind misses what a call keeps in a library, and so may have hidden the calls that a fault needs.
+        if executor.has_reused and not self.was_interrupted and any(case.is_flaky for case in cases.values()):
+            self._context.exact_tools.add(own.tool)
+            raise _StartAgain
         return list(cases.values())
 
     def _faults_alone(self, tool: ToolUnderTest) -> set[object]:

@@ -84,7 +84,7 @@ class ToolSearch:
         names = self.hints.names
         needs_real_sleeps = "sleep" in names and not names.isdisjoint(("now", "utcnow"))
         # What is allowed is real, and checking a shortcut repeats calls.
-        is_exact = context.stillness or options.allow or tool in context.whole_path_tools
+        is_exact = context.stillness or options.allow or tool in context.exact_tools
         takes_shortcut = tool.may_have_shortcut and not is_exact
         self.prepared = PreparedTool(tool, options, self.accepts, needs_real_sleeps, takes_shortcut)
         self._extreme = {name for name, value in self.likeliest().items() if is_absurd(value)}

@@ -28,6 +28,8 @@ class Runtime:
     """The user's factories for objects that the application supplies, by parameter name."""
     instance: Callable[[], object] | None = None
     """The user's factory for the object that the tool is a method of."""
+    made_anew: list[Any] = field(default_factory=list)
+    """The tool itself, where a factory has made it in this worker and the parent has only a copy."""
 
     def shared(self, key: Hashable, make: Callable[[], T]) -> T:
         """Return the worker's one object for `key`, making it on first use."""

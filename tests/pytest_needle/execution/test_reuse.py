@@ -49,6 +49,7 @@ REFUSED = {
         "DB.execute('insert into t values (1)')",
     ),
 }
+CLOSING = "def pytest_unconfigure():\n    import shop\n    shop.{}.close()"
 _numbers = itertools.count()
 
 
@@ -110,6 +111,7 @@ def test_the_next_tool_has_the_same_worker_and_none_of_its_state(fuzz, forks):
 
 def test_files_from_before_the_first_call_are_put_back(pytester, fuzz, forks):
     pytester.makefile(".log", calls="first\n")
+    pytester.makeconftest(CLOSING.format("LOG.handlers[0]"))
     source = (
         "import logging\nLOG = logging.Logger('calls')\nLOG.addHandler(logging.FileHandler('calls.log'))\n"
     )
@@ -126,6 +128,7 @@ import sqlite3
 DB = sqlite3.connect("rows.db", isolation_level=None)
 DB.execute("create table if not exists t(a)")
 """
+    pytester.makeconftest(CLOSING.format("DB"))
     looks = "assert DB.execute('select count(*) from t').fetchone() == (0,)"
     adds = "DB.execute('insert into t values (1)')"
     run = fuzz(source + tools(looks, looks, adds, looks), "-k", "not sequences", "--needle-calls=10")
@@ -135,11 +138,35 @@ DB.execute("create table if not exists t(a)")
     assert len(forks) == 1
 
 
+def test_what_a_factory_has_built_is_put_back_too(pytester, run_needle, forks):
+    pytester.makepyfile(
+        shop="""
+        def make():
+            seen = []
+            def leaves(count: int):
+                seen.append(count)
+            def looks(count: int):
+                assert not seen
+            return [leaves, looks]
+        """
+    )
+    run = run_needle("--needle-tools=shop:make", "-k", "needle_fuzz and not sequences", "--needle-calls=10")
+    assert run.tool("looks")["calls"]["ok"] == 10
+    assert len(forks) == 2  # One is for discovery.
+
+
 def test_what_a_tool_leaves_in_a_library_is_not_blamed_on_the_next(fuzz):
     run = fuzz(tools("json.dumps_left = 1", "assert not hasattr(json, 'dumps_left')"), "-k", "not sequences")
     assert run.verdicts("step_1") == []
     assert run.tool("step_1")["calls"]["failed"] == 0
     assert not hasattr(json, "dumps_left")
+
+
+def test_a_fault_that_needs_state_in_a_library_is_shown_with_its_calls(fuzz):
+    keeps = "SEEN.append(count)\njson.dumps_left = count"
+    run = fuzz(tools(keeps, "SEEN.clear()\nassert not hasattr(json, 'dumps_left')"), "--needle-calls=50")
+    [finding] = run.findings("step_1", "error")
+    assert [call["tool"] for call in finding["calls"]] == ["step_0", "step_1"]
 
 
 @pytest.mark.parametrize(
