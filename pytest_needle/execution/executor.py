@@ -94,14 +94,13 @@ class Executor:
         self._policy = replace(context.policy, allow=allow, runs_server=all(t.tool.is_remote for t in tools))
         real_time = any(each.needs_real_sleeps for each in tools)
         keeps_set_up = around != "each call" and any(each.options.around for each in tools)
-        is_exact = not context.exact_tools.isdisjoint(self._numbers)
+        # A search that a rewind has misled is made again, and what is allowed must not be done twice.
+        is_exact = bool(allow) or not context.exact_tools.isdisjoint(self._numbers)
         may_rewind = not (keeps_set_up or is_exact or self._policy.runs_server)
         self._worker = ReusableWorker(
             self._handling, self._policy, real_time=real_time, effects=self._effects, may_rewind=may_rewind
         )
-        self._spare = (
-            context.spare if shares_worker and not (tools[0].options.around or allow or is_exact) else None
-        )
+        self._spare = context.spare if shares_worker and not (tools[0].options.around or is_exact) else None
         self._circumstances_of_fork: object = None
         self.has_reused = False
         """Some calls were made in a worker that had been rewound."""
