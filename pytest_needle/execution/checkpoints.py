@@ -38,12 +38,10 @@ from types import (
 )
 from typing import Any, NamedTuple, TypeAlias
 
-from pytest_needle.execution.stand_ins import Knowledge
 from pytest_needle.execution.stores import supplied_objects
 from pytest_needle.isolation.guard.databases import files_of
 from pytest_needle.model.runtime import EVENT_LOOP, Runtime
 from pytest_needle.model.tool import ToolUnderTest
-from pytest_needle.model.trace import Place
 from pytest_needle.source.callables import attributes
 from pytest_needle.source.ownership import FRAMEWORKS, UserCode
 from pytest_needle.source.reach import MOST_FUNCTIONS, Reach
@@ -65,28 +63,6 @@ _STATELESS_PACKAGES = FRAMEWORKS | {
 # Their context objects keep no state of their own, as a graph's store or an agent's session does.
 _PLAIN_CONTEXTS = frozenset({"needle", "mcp", "fastmcp"})
 _POOL_THREADS = ("AnyIO worker", "asyncio_", "ThreadPoolExecutor")
-
-
-class Mark(NamedTuple):
-    """An order to make a checkpoint."""
-
-
-class Rewind(NamedTuple):
-    """An order to go back to it."""
-
-    seed: str
-    seen: set[Place] | None = None
-    """The places that need no report, if the worker is to forget the others."""
-    knowledge: Knowledge | None = None
-    """What has been learnt about replies, if the worker does not have all of it."""
-
-
-class TakeOn(NamedTuple):
-    """An order to go back to it, and to serve another tool."""
-
-    rewind: Rewind
-    tool: str
-    takes_shortcut: bool
 
 
 class _Container(NamedTuple):
@@ -161,7 +137,7 @@ _CONTENTS: dict[type, Callable[[Any], Iterable[object]]] = {
     classmethod: lambda each: (each.__func__,),
     property: lambda each: (each.fget,),
 }
-_FIELD_OF_A_NAMED_TUPLE = type(vars(Rewind)["seed"])
+_FIELD_OF_A_NAMED_TUPLE = type(vars(_Container)["fill"])
 _HAVE_ONLY_ATTRIBUTES = ("SimpleNamespace", "defaultdict")
 
 

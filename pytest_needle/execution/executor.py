@@ -10,36 +10,36 @@ from functools import partial
 from time import monotonic
 from typing import Any, Self, cast
 
-from pytest_needle.execution.checkpoints import Rewind, TakeOn
 from pytest_needle.execution.context import PreparedTool, RunContext, SetupError
-from pytest_needle.execution.handler import (
+from pytest_needle.execution.deaths import response_to
+from pytest_needle.execution.handler import Handler, repeatable
+from pytest_needle.execution.observing import Effects
+from pytest_needle.execution.orders import (
     AroundWhat,
     Detail,
     Extras,
-    Handler,
     Order,
     Response,
+    Rewind,
     SetupFailure,
-    repeatable,
+    TakeOn,
 )
-from pytest_needle.execution.observing import Effects
 from pytest_needle.execution.parallel import AtOnce, Point
 from pytest_needle.execution.replies import behind_replies
 from pytest_needle.execution.reuse import ReusableWorker
 from pytest_needle.execution.stand_ins import Replies, Report, StandIns, Variant
 from pytest_needle.execution.stops import excused
 from pytest_needle.execution.stores import Look
-from pytest_needle.execution.tracebacks import MOST_FRAMES
-from pytest_needle.execution.wording import asks_for_a_wait, clipped, last_lines
-from pytest_needle.isolation import Answer, Attempt, Death, DeepAttempt, Worker
+from pytest_needle.execution.wording import clipped
+from pytest_needle.isolation import Answer, Attempt, DeepAttempt, Worker
 from pytest_needle.model import secrets
 from pytest_needle.model.call import Call
 from pytest_needle.model.data import pack
 from pytest_needle.model.questions import answers_to, is_answer
 from pytest_needle.model.state import State
 from pytest_needle.model.tool import CannotCall, ToolUnderTest
-from pytest_needle.model.trace import NO_DETAILS, SUCCESS, Cause, Details, Ending, Place, Trace
-from pytest_needle.source.flow import is_set_up_once, up_to_loop
+from pytest_needle.model.trace import NO_DETAILS, SUCCESS, Details, Ending, Place, Trace
+from pytest_needle.source.flow import is_set_up_once
 
 _SECONDS_TO_SET_UP = 30.0
 _SECONDS_TO_STUDY = 10.0
@@ -47,7 +47,6 @@ _MOST_HANGS = 2
 _MOST_LESSONS = 12
 _MOST_EARLIER_CALLS = 30
 _LONGEST_OUTPUT = 120
-_CAUSES: dict[str, Cause] = {"hang": "hang", "died": "died", "waiting": "given up", "stranded": "stranded"}
 
 
 class Unreachable(CannotCall):
@@ -421,7 +420,9 @@ class Executor:
 
     def _trace(self, call: Call, answer: Answer, detail: Detail) -> Trace:
         _raise_setup_failure(call.tool, answer)
-        response: Response | None = self._after(call, answer.death) if answer.death else answer.value
+        response: Response | None = (
+            response_to(call, answer.death, self._context.code) if answer.death else answer.value
+        )
         ending, details, arguments, broken_links, new_secrets = response or Response(SUCCESS, NO_DETAILS)
         if new_secrets:
             secrets.adopt(new_secrets)
@@ -450,25 +451,6 @@ class Executor:
         if any(isinstance(attempt, DeepAttempt) for attempt in answer.blocked):
             self._context.native_tools.add(call.tool)
         return excused(Trace(call, ending, details._replace(stopped=answer.blocked)), self._context.code)
-
-    def _after(self, call: Call, death: Death) -> Response:
-        if death.is_idle and asks_for_a_wait(call.arguments):
-            death = Death(
-                "waiting",
-                "waits for as long as its arguments say, and another program's clock cannot be moved",
-            )
-        code, cause = self._context.code, _CAUSES[death.kind]
-        stack = tuple(frame for frame in death.stack if code.owns(frame[0]))
-        if cause in ("given up", "stranded"):
-            return Response(
-                Ending("blocked", cause, death.reason, frames=stack, advice=death.advice), NO_DETAILS
-            )
-        frames = (up_to_loop(stack, code) if cause == "hang" else stack)[-MOST_FRAMES:]
-        ending = Ending("failed", cause, death.reason, (cause, frames[-1:]), frames, limit=death.limit)
-        places = tuple((file, line, 0) for file, line, _ in frames)
-        return Response(
-            ending, Details(new_places=places, failures=(stack,), stderr=last_lines(death.stderr))
-        )
 
 
 def _report_in(answer: Answer) -> Report | None:

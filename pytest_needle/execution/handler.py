@@ -10,18 +10,27 @@ import traceback
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from enum import IntEnum
 from functools import cache, cached_property, partial
 from time import process_time
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any
 
 from needle.inspection import validator
-from pytest_needle.execution.checkpoints import Checkpoint, Mark, Rewind, TakeOn
+from pytest_needle.execution.checkpoints import Checkpoint
 from pytest_needle.execution.context import PreparedTool
 from pytest_needle.execution.coverage import Watcher
 from pytest_needle.execution.endings import Connection
 from pytest_needle.execution.leaks import Leaks
 from pytest_needle.execution.observing import Effects, plant_files
+from pytest_needle.execution.orders import (
+    AroundWhat,
+    Detail,
+    Extras,
+    Mark,
+    Response,
+    Rewind,
+    SetupFailure,
+    TakeOn,
+)
 from pytest_needle.execution.parallel import AtOnce, Outcome, Schedule
 from pytest_needle.execution.stand_ins import Report, StandIns
 from pytest_needle.execution.stillness import Stillness
@@ -30,7 +39,7 @@ from pytest_needle.execution.verbatim import verbatim
 from pytest_needle.execution.wording import describe
 from pytest_needle.isolation.worker.channel import Raised as PackedException
 from pytest_needle.model import secrets
-from pytest_needle.model.call import Link, followed
+from pytest_needle.model.call import followed
 from pytest_needle.model.data import pack, unpack
 from pytest_needle.model.effects import Effect, FileAccess, Sql, Stack
 from pytest_needle.model.options import Around, ToolOptions
@@ -48,57 +57,6 @@ from pytest_needle.source.variables import in_frames, in_state
 _SLOW = 0.001
 _MARK = secrets.MARK.encode()
 _RANDOM_BYTES = random.Random()
-
-
-class Detail(IntEnum):
-    """How much a trace is to hold. Each level adds to the one before, and costs more."""
-
-    LEAST = 0
-    """All lines are known, so a Python that cannot watch them cheaply need not."""
-    NEWS = 1
-    VALUES = 2
-    STATE = 3
-    """The values in the tool's variables, if the call does no work."""
-    ALL = 4
-    WHOLE_PATH = 5
-    """No shortcut is taken past the tool's framework."""
-    EXCEPTION = 6
-
-
-AroundWhat: TypeAlias = Literal["each call", "all calls", "from first use"]
-"""How long the user's `around` lasts."""
-
-
-class Extras(NamedTuple):
-    """What only some calls have."""
-
-    links: tuple[Link, ...]
-    replies: Sequence[dict[str, Any]]
-    position: int
-    """The call's place in its batch, by which later calls find its result."""
-    is_study: bool = False
-    """The call is made only to learn how it reads its replies."""
-
-
-Order: TypeAlias = tuple[int, bytes | None, int, Extras | None]
-"""Which tool, its packed arguments (None to connect), the detail, and the rest."""
-
-
-class Response(NamedTuple):
-    ending: Ending
-    details: Details
-    arguments: Arguments | None = None
-    """Given if following the links changed them."""
-    broken_links: tuple[Link, ...] = ()
-    new_secrets: dict[str, str] | None = None
-
-
-class SetupFailure(NamedTuple):
-    """The tool could not be called at all."""
-
-    message: str
-    is_users_error: bool
-    report: Report | None = None
 
 
 def arounds_of(tools: Sequence[PreparedTool]) -> list[Around]:

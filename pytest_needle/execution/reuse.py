@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from pytest_needle.execution.checkpoints import Mark, Rewind, TakeOn
+from pytest_needle.execution.orders import Mark, Rewind, TakeOn
 from pytest_needle.isolation import Policy, Worker
 from pytest_needle.model.effects import Effect
 from pytest_needle.model.tool import ToolUnderTest

@@ -16,7 +16,7 @@ from pytest_needle.checks import experiments
 from pytest_needle.checks.experiments.lab import Lab, Subject
 from pytest_needle.execution.context import RunContext, SetupError
 from pytest_needle.execution.executor import Executor, Unreachable
-from pytest_needle.execution.handler import AroundWhat
+from pytest_needle.execution.orders import AroundWhat
 from pytest_needle.fuzz.budget import DEFAULT_CALLS, Budget
 from pytest_needle.fuzz.findings.confirm import Confirmer
 from pytest_needle.fuzz.findings.not_exercised import is_exercised, not_exercised, unreachable

@@ -12,7 +12,7 @@ from pytest_needle.checks.experiments import rechecked, replayed
 from pytest_needle.checks.experiments.lab import Script, unsearched
 from pytest_needle.execution.context import PreparedTool, RunContext
 from pytest_needle.execution.executor import Executor
-from pytest_needle.execution.handler import Detail
+from pytest_needle.execution.orders import Detail
 from pytest_needle.execution.stand_ins.replies import forms
 from pytest_needle.fuzz.findings.links import linked
 from pytest_needle.fuzz.hints.code import CodeHints

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from pytest_needle.execution.handler import Detail
+from pytest_needle.execution.orders import Detail
 from pytest_needle.execution.stand_ins import Variant
 from pytest_needle.fuzz.search import QUIET, Proposal
 from pytest_needle.fuzz.tool_search import ToolSearch

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pytest_needle.checks.calls import faults_in
 from pytest_needle.execution.executor import Executor
-from pytest_needle.execution.handler import Detail
+from pytest_needle.execution.orders import Detail
 from pytest_needle.model.call import Call
 from pytest_needle.model.trace import Trace
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 from needle.inspection import Schema
 from pytest_needle.execution.context import PreparedTool
 from pytest_needle.execution.executor import Executor
-from pytest_needle.execution.handler import Detail
+from pytest_needle.execution.orders import Detail
 from pytest_needle.execution.parallel import Point
 from pytest_needle.model.call import Call, followed, needed_by_last, without
 from pytest_needle.model.data import is_absurd, pack

@@ -16,7 +16,7 @@ from pytest_needle.checks.calls.swallowed import SWALLOWED
 from pytest_needle.checks.experiments import rechecked
 from pytest_needle.checks.experiments.lab import unsearched
 from pytest_needle.execution.executor import Executor
-from pytest_needle.execution.handler import Detail
+from pytest_needle.execution.orders import Detail
 from pytest_needle.execution.stand_ins import is_varied
 from pytest_needle.fuzz.findings.links import linked
 from pytest_needle.fuzz.findings.scaling import enlarged, tamed

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from random import Random
 
-from pytest_needle.execution.handler import Detail
+from pytest_needle.execution.orders import Detail
 from pytest_needle.fuzz.search import Proposal
 from pytest_needle.fuzz.sequences import moves
 from pytest_needle.fuzz.sequences.dataflow import Choice, scalars
