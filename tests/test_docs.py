@@ -10,6 +10,7 @@ import re
 import runpy
 import shlex
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,10 @@ import needle.inspection
 import pytest_needle
 from pytest_needle import plugin
 from pytest_needle.settings import reading, setup_hook
+
+# pytester forgets what an example imports, and the SDK's native dependencies cannot be imported twice.
+with suppress(ImportError):
+    import mcp.server  # noqa: F401
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
