@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import functools
 import re
+import sys
 from collections.abc import Callable, Iterable
 from itertools import takewhile
 from typing import Any
@@ -23,17 +24,18 @@ from pytest_needle.execution.tracebacks import (
 from pytest_needle.execution.wording import clipped, describe
 from pytest_needle.isolation import Blocked
 from pytest_needle.model.data import name_at, places
+from pytest_needle.model.errors import Problem, problems_in
 from pytest_needle.model.tool import Arguments, Crash, ToolUnderTest
 from pytest_needle.model.trace import Ending, Raised
 from pytest_needle.source.ownership import UserCode
-
-_Problem = dict[str, Any]
+from pytest_needle.source.sdks import is_sdk, package_of
 
 CATCH_ALL = frozenset({"Exception", "BaseException"})
 _NEVER_REFUSALS = (AssertionError, NotImplementedError)
 _VAGUE = (Exception, RuntimeError)
 _FRAMES_OF_A_PLACE = 4
 _CLIENTS_REFUSALS = ("InvalidURL", "InvalidHeader", "LocalProtocolError")
+_OBJECTIONS = ("ValueError", "ValidationError")
 _STARTERS = ("subprocess", "asyncio.subprocess")
 _UNSENDABLE = re.compile(r"non-printable|too long|header value|found at least '\\")
 
@@ -96,37 +98,54 @@ class ExceptionReader:
             return True
         if isinstance(error, _NEVER_REFUSALS) or not isinstance(error, Exception):
             return False
-        if (problems := _problems(error)) and all(map(self._is_from_validator, problems)):
+        if (problems := problems_in(error)) and all(map(self._is_from_validator, problems)):
             return True
         return any(is_raise(origin, error) and is_own(origin, self._code) for origin in entries(error)[-1:])
 
-    def _is_from_validator(self, problem: _Problem) -> bool:
+    def _is_from_validator(self, problem: Problem) -> bool:
         cause = problem.get("ctx", {}).get("error")
         return isinstance(cause, Exception) and self.is_refusal(cause)
 
     def _turns_down(self, error: BaseException, arguments: Callable[[], Arguments]) -> bool:
-        """Whether the tool has checked its arguments with a pydantic model, which says what is wrong."""
-        if not (problems := _problems(error)):
+        """Whether a pydantic model or a service's SDK has checked the arguments, and says what is wrong."""
+        problems = problems_in(error)
+        if not (problems or self._is_sdks_objection(error)):
             return False
         sent = [(name_at(path), value) for path, value in places(arguments())]
+        if not problems:
+            return any(_may_be_meant(name, value, str(error)) for name, value in sent)
         return all(self._is_from_validator(each) or _is_about(each, sent) for each in problems)
+
+    def _is_sdks_objection(self, error: BaseException) -> bool:
+        if not (type(error) is ValueError or type(error).__name__.endswith(_OBJECTIONS)):
+            return False
+        foreign = list(takewhile(lambda each: not is_own(each, self._code), reversed(entries(error))))
+        if not foreign or len(foreign) == len(entries(error)) or not is_raise(foreign[0], error):
+            return False
+        raiser, called = (package_of(foreign[at].tb_frame.f_globals.get("__name__")) for at in (0, -1))
+        return raiser not in sys.stdlib_module_names and is_sdk(called)
 
     def _is_declared(self, error: BaseException) -> bool:
         names = (kind.__name__ for kind in type(error).__mro__)
         return isinstance(error, self._refusals) or not self._documented.isdisjoint(names)
 
 
-def _problems(error: Any) -> list[_Problem]:
-    is_pydantic = type(error).__module__.startswith("pydantic_core") and hasattr(error, "errors")
-    return error.errors() if is_pydantic else []
-
-
-def _is_about(problem: _Problem, sent: list[tuple[str, Any]]) -> bool:
+def _is_about(problem: Problem, sent: list[tuple[str, Any]]) -> bool:
     """Whether it names an argument and its value. The schema has checked types, so those are slips."""
     if problem["type"].endswith("_type"):
         return False
     given = _plainly(problem.get("input"))
     return any(name in problem["loc"] and _plainly(value) == given for name, value in sent)
+
+
+def _may_be_meant(name: str, value: object, text: str) -> bool:
+    """An objection has nothing to quote of an empty value, and knows it by another name."""
+    if value in ("", [], {}) or (type(value) is str and repr(value) in text):
+        return True
+    is_scalar = type(value) in (str, int, float)
+    return is_scalar and any(
+        re.search(rf"(?<!\w){re.escape(str(each))}(?!\w)", text) for each in (name, value)
+    )
 
 
 def _plainly(value: object) -> object:

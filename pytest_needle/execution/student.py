@@ -14,7 +14,7 @@ from pytest_needle.model.tool import ToolUnderTest
 
 MOST_EARLIER_CALLS = 30
 _SECONDS_TO_STUDY = 10.0
-_MOST_FAILED_RUNS = 24
+_MOST_FAILED_RUNS, _MOST_DEATHS = 24, 3
 
 
 class Student:
@@ -91,10 +91,12 @@ class Student:
         knowledge.studies += 1
         answers = self._worker.run(orders, _SECONDS_TO_STUDY)
         report = _report_in(answers[-1]) if len(answers) == len(orders) else None
-        if report and report.lesson.succeeded:
+        if answers and answers[-1].death:  # Each such run may have cost the whole wait.
+            knowledge.failed_runs[call.tool.id] += _MOST_FAILED_RUNS // _MOST_DEATHS
+        elif report and report.lesson.succeeded:
             knowledge.failed_runs[call.tool.id] = 0
         elif not any("to" in reply for reply in replies):
-            knowledge.failed_runs[call.tool.id] += 1
+            knowledge.failed_runs[call.tool.id] += report.lesson.cost if report else 1
         if is_plain and report and report.lesson.has_kept_nothing:
             knowledge.shared_with = pupil
         else:

@@ -47,7 +47,7 @@ Tools: TypeAlias = dict[ToolUnderTest, ToolSearch]
 # The shares of its budget at which a tool that has not worked gets help from others, and goes on alone again.
 _HELP_FROM, _HELP_UNTIL = 0.3, 0.6
 _HELP_FOR_FEW_INPUTS = 150
-_QUIET_CALLS_WITH_HELP = 800
+_QUIET_CALLS_WITH_HELP, _QUIET_CALLS_WHEN_STUCK = 800, 100
 _SEQUENCE_CALLS_OF_A_WRAPPER = 20
 _MOST_NEIGHBOURS = 12
 # What state does to a call shows in no line of it, so even the simplest sequences go on for long.
@@ -211,15 +211,22 @@ class Fuzzer:
             )
 
             def has_shown_all() -> bool:
+                if tally.is_stuck_on_replies:
+                    return budget.is_default and search.quiet >= _QUIET_CALLS_WHEN_STUCK
                 # Only a tool in a group has another item to go on with it.
-                return budget.is_default and tool in self._groups and search.quiet >= own.enough_quiet_calls
+                is_enough = own.has_worked and search.quiet >= own.enough_quiet_calls
+                return budget.is_default and tool in self._groups and is_enough
 
-            self._run(search, lambda: has_shown_all() if own.has_worked else budget.share_spent >= _HELP_FROM)
+            self._run(
+                search, lambda: has_shown_all() or (not own.has_worked and budget.share_spent >= _HELP_FROM)
+            )
             has_worked_alone = own.has_worked
             if not has_worked_alone:
                 self._check_shortcuts([own], executor)
             may_need_others = tool in self._groups or bool(tally.stops())
-            if may_need_others and not is_exercised(own) and not tally.counts["blocked"]:
+            if may_need_others and not (
+                is_exercised(own) or tally.counts["blocked"] or tally.is_stuck_on_replies
+            ):
                 tools |= self._companions(tool)
                 most = _HELP_FOR_FEW_INPUTS if search.is_exhausted else math.inf
                 cases = self._with_help(own, tools, budget, known, lambda: budget.made >= most)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pytest_needle.isolation import Attempt
 from pytest_needle.model.data import is_absurd
-from pytest_needle.model.effects import Effect, FileAccess, Sql, Stopped, Wait
+from pytest_needle.model.effects import Effect, FileAccess, Request, Sql, Stopped, Wait
 from pytest_needle.model.fault import Fault
 from pytest_needle.model.tool import Arguments
 from pytest_needle.model.trace import NO_DETAILS, SUCCESS, Kind, Trace
@@ -53,6 +53,8 @@ class Tally:
     stranded: int = 0
     retried: int = 0
     """The blocked calls that kept trying, as a database client does until its own timeout."""
+    answered_in_vain: int = 0
+    """The calls that got as far as a made-up reply, and did not work."""
     has_effects: bool = False
     """Some call has tried to change or reach something outside the process."""
     suspects: dict[object, Suspect] = field(default_factory=dict)
@@ -82,11 +84,18 @@ class Tally:
         elif ending.kind not in ("blocked", "failed") and len(self._stops) < _MOST_KINDS:
             self._stops[ending.place] += 1
             self._stop_traces.setdefault(ending.place, trace)
+        if not ending.did_work and any(type(each) is Request for each in trace.details.effects):
+            self.answered_in_vain += 1
         if trace.details.stopped or any(map(_is_outward, trace.details.effects)):
             self.has_effects = True
         if trace.details.stopped and len(self.attempts) < _MOST_KINDS:
             self.attempts.update(trace.details.stopped)
             self.first.setdefault("stopped", trace)
+
+    @property
+    def is_stuck_on_replies(self) -> bool:
+        """Then neither other tools nor many more arguments will help."""
+        return not self.worked and self.answered_in_vain > self.counts.total() / 2
 
     def count_successes(self, number: int) -> None:
         self.counts["ok"] += number

@@ -64,7 +64,8 @@ _NO_VALUE = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _WORD = r"(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,15})"
-_WORDS = re.compile(rf"[\W_]*{_WORD}(?:(?:[\W_]+|(?<=[A-Za-z][a-z]{{2}})(?=[A-Z][a-z]{{2}})){_WORD})*[\W_]*")
+_HUMP = r"(?:(?<=[A-Za-z][a-z]{2})|(?<=^[a-z]{2}))(?=[A-Z][a-z]{2})"
+_WORDS = re.compile(rf"[\W_]*{_WORD}(?:(?:[\W_]+|{_HUMP}){_WORD})*[\W_]*")
 # A sentence, a pattern or an e-mail address, which a name such as `token` may well hold.
 _NO_TOKEN = re.compile(r"[\s\\\[\]]|@[\w-]+\.[a-z]+$")
 _RUN = re.compile(r"[A-Za-z0-9]{6,}")

@@ -10,6 +10,8 @@ from functools import cache
 from hashlib import sha256
 from typing import Any
 
+from pytest_needle.model.errors import problems_in
+
 _VALUES = {
     r"URL|URI|ENDPOINT|API_BASE|SERVER|INSTANCE": "https://{word}.example",
     r"HOST|HOSTNAME|DOMAIN": "{word}.example",
@@ -67,9 +69,9 @@ def made_up_value(name: str) -> str | None:
 def unset_variables(error: BaseException) -> list[str]:
     """Return those that an error names."""
     names = _VARIABLE.findall(str(error))
-    if type(error).__name__ == "ValidationError" and hasattr(error, "errors"):  # Its text quotes the input.
+    if problems := problems_in(error):  # Its text quotes the input.
         names = []
-        for each in error.errors():
+        for each in problems:
             if each["type"] == "missing":  # pydantic-settings names a variable by its field.
                 names.append(str(each["loc"][0]).upper())
             else:

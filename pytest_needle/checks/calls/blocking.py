@@ -37,10 +37,14 @@ def check(trace: Trace) -> Iterator[Fault]:
         if trace.call.tool.parameter_names is None and frames[0][2] != trace.call.tool.name:
             # One coroutine may serve all of a server's tools, and then that is the place to mend.
             frames = tuple(takewhile(is_in_coroutine, frames))
-        yield Fault(
+        fault = Fault(
             BLOCKS_LOOP,
             f"it waits {what} on the event loop, so no other call is served meanwhile",
             frames=frames,
             variant=frames[-1][2],  # A function's waits are mended together.
             effects=[] if isinstance(effect, Wait) else [effect],
         )
+        if type(effect) is Request and effect.sdk:  # It has no other way to send, wherever it is called.
+            fix = f"call `{effect.sdk}` through `await asyncio.to_thread(...)`, or use an async client"
+            fault = fault._replace(variant=effect.sdk, fix=fix, is_common=True)
+        yield fault

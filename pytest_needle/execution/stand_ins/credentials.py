@@ -13,6 +13,7 @@ from typing import Any
 from pytest_needle.execution.stand_ins.patching import Function, Patcher
 from pytest_needle.execution.stand_ins.variables import Assignment, Imported
 from pytest_needle.model import secrets
+from pytest_needle.model.errors import problems_in
 from pytest_needle.model.variables import made_up_value
 from pytest_needle.source.ownership import UserCode
 
@@ -50,14 +51,14 @@ class Credentials:
 
     def note_settings(self, exception: BaseException) -> None:
         """pydantic-settings copies the whole environment, so only its error says what it looked for."""
-        traceback = exception.__traceback__ if type(exception).__name__ == "ValidationError" else None
+        traceback = exception.__traceback__ if problems_in(exception) else None
         while traceback:
             frame, traceback = traceback.tb_frame, traceback.tb_next
             if frame.f_globals.get("__name__") == "pydantic_settings.main":
                 settings = frame.f_locals.get("__pydantic_self__", frame.f_locals.get("self"))
                 prefix = getattr(type(settings), "model_config", {}).get("env_prefix", "")
                 fields = getattr(type(settings), "model_fields", {})
-                for error in exception.errors():  # type: ignore[attr-defined]
+                for error in problems_in(exception):
                     field = str(next(iter(error["loc"]), ""))
                     name = (prefix + field if field in fields else field).upper()
                     if error["type"] == "missing" and made_up_value(name):

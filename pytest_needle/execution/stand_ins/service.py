@@ -6,13 +6,11 @@ import asyncio
 import json
 import os
 import re
-import sys
 import threading
 from collections.abc import Hashable, Sequence
 from copy import deepcopy
-from functools import cache, lru_cache
+from functools import lru_cache
 from http import HTTPStatus
-from types import CodeType, FrameType
 from typing import Any
 from urllib.parse import urlsplit
 from zlib import crc32
@@ -20,6 +18,7 @@ from zlib import crc32
 from pytest_needle.execution.stand_ins import addresses
 from pytest_needle.execution.stand_ins.learning.envelope import read_envelope
 from pytest_needle.execution.stand_ins.learning.study import Study
+from pytest_needle.execution.stand_ins.origins import Origins
 from pytest_needle.execution.stand_ins.replies.forms import (
     FIRST_ERROR_STATUS,
     GoingInCircles,
@@ -48,7 +47,6 @@ from pytest_needle.model.effects import Effect, Program, Request, Stack
 from pytest_needle.source.ownership import UserCode
 
 _CONTENT_TYPES = {"xml": "application/xml", "html": "text/html", "csv": "text/csv"}
-_CLIENTS = ("pytest_needle", "httpx", "httpx2", "requests", "urllib3", "aiohttp", "httplib2")
 _OK = HTTPStatus.OK.value
 _BODILESS = (HTTPStatus.NO_CONTENT, HTTPStatus.NOT_MODIFIED)
 _RETRIED = (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE)
@@ -71,7 +69,7 @@ class Service:
     ) -> None:
         self._knowledge = knowledge
         self._code = code
-        self._owns = cache(code.owns)
+        self.origins = Origins(code, self._keep_watching)
         self._vocabulary = vocabulary
         self._seed = seed
         self.hosts = [host_and_port(name) for name in policy.allowed("host")]
@@ -91,6 +89,11 @@ class Service:
             self.current = Call(Script(self.replies), len(self.new_lines))
         return self.current
 
+    def _keep_watching(self) -> None:
+        """A study watches the thread that makes a request, and this one will read the reply."""
+        if self.study:
+            self.study.start()
+
     def is_real_host(self, host: str, port: int | None) -> bool:
         if not self.hosts:
             return False
@@ -104,38 +107,22 @@ class Service:
         return any(not timer.cancelled() for timer in self.deadlines)
 
     def request_turn(self, method: str, url: str) -> Turn:
-        stack, callers, package = self._origin()
+        stack, callers, sdk = self.origins.current()
         parts = urlsplit(url)
         to = self._vocabulary.address(method, parts, callers, stack)
         turn = self._turn(method, url, to, f"{method} {addresses.host_of(parts)}{parts.path}", stack)
-        if stack and package not in _CLIENTS and package not in sys.stdlib_module_names:
-            turn.sdk = package
+        turn.sdk = sdk
         return turn
 
     def program_turn(self, words: Sequence[str]) -> Turn:
         line = " ".join([os.path.basename(words[0]), *words[1:]]) if words else ""
-        return self._turn("", line, self._vocabulary.command(words), line, self._origin()[0])
+        return self._turn("", line, self._vocabulary.command(words), line, self.origins.current().stack)
 
     def _turn(self, method: str, url: str, to: str, spelt: str, stack: Stack) -> Turn:
         mark = f"{crc32(url.encode(errors='replace')):08x}"
         listed = self.call.script.take(to, spelt, mark)
         is_on_loop = asyncio._get_running_loop() is not None
         return Turn(method, url, to, _site(stack), stack, mark, listed, is_on_loop)
-
-    def _origin(self) -> tuple[Stack, list[CodeType], str]:
-        """Return the user's frames, the code of the libraries that they called, and the first of those."""
-        stack, callers, owns = [], [], self._owns
-        called: dict[str, Any] = {}
-        frame: FrameType | None = sys._getframe(2)
-        while frame:
-            code = frame.f_code
-            if owns(code.co_filename):
-                stack.append((code.co_filename, frame.f_lineno, code.co_name))
-            elif not stack:
-                callers.append(code)
-                called = frame.f_globals
-            frame = frame.f_back
-        return tuple(reversed(stack)), callers, called.get("__name__", "").partition(".")[0]
 
     def answer(
         self, turn: Turn, headers: Headers, body: bytes, *, has_timeout: bool, is_blocking: bool
@@ -288,7 +275,7 @@ class Service:
         if "size" in edits and "json" in content:
             content = maker.body(Shape("string"))
         if self.study:
-            self.study.offer(key, endpoint, maker, body_of(content).decode())
+            self.study.offer(key, endpoint, maker, body_of(content).decode(), turn.sdk)
         return content
 
     def run(self, turn: Turn, command: Sequence[str], *, is_shell: bool) -> Started:

@@ -42,7 +42,7 @@ class StandIns:
     def study(self, replies: Replies, report: Report, run: Run) -> bool:
         """Learn from a call whose report wants it. Return whether the call should be made again."""
         preloading.preload_parts(report.lesson.imported)
-        has_learnt = Tutor(self.knowledge, run).study(replies, report)
+        has_learnt = Tutor(self.knowledge, run, self._vocabulary.mentions).study(replies, report)
         self.knowledge.lines |= report.lesson.new_lines
         fruitless = self.knowledge.fruitless
         fruitless[report.keys] = 0 if has_learnt else fruitless[report.keys] + 1
@@ -68,6 +68,7 @@ class StandIns:
         self._service.effects, self._service.new_lines = effects, new_lines
         self._patcher, self._module_count = Patcher(self._modules), len(sys.modules)
         clients.connect(self._patcher, self._service, self._missing_modules)
+        self._service.origins.follow(self._patcher)
         self._credentials.watch(self._patcher)
         self._credentials.make_up(self.knowledge.made_up)
 
@@ -88,7 +89,8 @@ class StandIns:
         service.deadlines.clear()
         if is_study:
             if self._study is None:
-                self._study = Study(Notes(self._code, self._vocabulary.literals.__contains__), self._patcher)
+                notes = Notes(self._code, self._vocabulary.literals.__contains__, self._vocabulary.mentions)
+                self._study = Study(notes, self._patcher)
             self.knowledge.studied |= self._study.endpoints.keys()  # As the parent has noted meanwhile.
             self._study.begin()
             service.study = self._study

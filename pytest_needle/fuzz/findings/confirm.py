@@ -284,7 +284,8 @@ def _has_made_up_past(calls: Sequence[Call]) -> bool:
 
 def _follows_a_stop(traces: list[Trace]) -> bool:
     """Whether a failure needs an earlier call to have been stopped, as that of a closed connection does."""
-    error = traces[-1].ending.error
+    bugs = (each.error for each in traces[-1].details.caught if each.is_disguised_bug)
+    error = traces[-1].ending.error or next(bugs, None)
     is_of_a_resource = error is not None and (error.is_external or "NoneType" in error.text)
     earlier = [trace.ending for trace in traces[:-1] if trace.ending.kind == "blocked"]
     return any(is_of_a_resource or ending.cause == "exception" for ending in earlier)

@@ -12,10 +12,10 @@ from typing import Any
 
 from needle.inspection import Schema
 from pytest_needle.execution.stand_ins.learning.declarations import resolved, schema_of
-from pytest_needle.execution.stand_ins.replies.patterns import matching
 from pytest_needle.fuzz.hints.prose import dates_in_layout, quoted_examples
 from pytest_needle.fuzz.hints.structure import PARSERS, Content, Structure, contents_in
 from pytest_needle.model.credentials import odds_of
+from pytest_needle.model.patterns import matching
 from pytest_needle.model.secrets import mask_data, remember
 from pytest_needle.model.tool import ToolUnderTest
 from pytest_needle.model.trace import Line

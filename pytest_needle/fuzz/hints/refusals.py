@@ -8,9 +8,9 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
-from pytest_needle.execution.stand_ins.replies.patterns import matching
 from pytest_needle.fuzz.hints.prose import values_in
 from pytest_needle.model.data import name_at, places
+from pytest_needle.model.patterns import STATED_PATTERN, matching
 from pytest_needle.model.secrets import MARK, mask
 from pytest_needle.model.values import WORD, words_of
 
@@ -88,7 +88,7 @@ def advice_in(text: str, sent: list[tuple[str, Any]], names: Collection[str]) ->
 
 def _fitting(text: str) -> Iterator[str]:
     """Yield a value for each regular expression in the text."""
-    for pattern in _PATTERN.findall(text):
+    for pattern in _PATTERN.findall(text) or re.findall(STATED_PATTERN, text):
         with suppress(re.error, OverflowError):
             yield matching(pattern, 0)
 

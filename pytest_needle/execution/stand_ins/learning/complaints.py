@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import binascii
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from traceback import walk_tb
 from typing import Any
 
-from pytest_needle.execution.stand_ins.learning.copies import mend_copy
+from pytest_needle.execution.stand_ins.learning.copies import mend_copy, supply_arguments, supply_named
 from pytest_needle.execution.stand_ins.learning.spies import NumberSpy, Spy, TextSpy
-from pytest_needle.execution.stand_ins.learning.watching import KINDS, Notes, Watched, plain
+from pytest_needle.execution.stand_ins.learning.watching import KINDS, Notes, Source, Watched, plain
 from pytest_needle.execution.stand_ins.replies.forms import raising_frame
-from pytest_needle.execution.stand_ins.replies.knowledge import LIKELY, USED
-from pytest_needle.execution.stand_ins.replies.making import OWN_LINK
-from pytest_needle.execution.stand_ins.replies.names import LINKS_HOST, guess
+from pytest_needle.execution.stand_ins.replies.knowledge import LIKELY, USED, Shape
+from pytest_needle.execution.stand_ins.replies.making import OWN_LINK, Place, kind_at
+from pytest_needle.execution.stand_ins.replies.names import LINKS_HOST, guess, snake_case
+from pytest_needle.model.errors import problems_in
+from pytest_needle.model.patterns import STATED_PATTERN
+from pytest_needle.source.sdks import package_of
 
 # What an exception that quotes a made-up text says about it. A group holds the style.
 _COMPLAINTS = {
@@ -26,6 +30,8 @@ _COMPLAINTS = {
     r"(?i)version": "version",
     r"(?i)address": "ipv4",
 }
+# What it says that a regular expression can put right, in which the group takes the place of the dots.
+_CONSTRAINTS = {r"at least (\d{1,3}) characters": r"\w{...}", STATED_PATTERN: "..."}
 # These do not quote the text, so the one that was read last is suspected.
 _UNQUOTED_COMPLAINTS = {
     r"missing an 'http": "uri",
@@ -34,19 +40,58 @@ _UNQUOTED_COMPLAINTS = {
     r"UUID string": "uuid",
     r"Incorrect padding|Invalid base64": "base64",
 }
+_DATE_LIBRARIES = ("dateutil", "pendulum", "arrow", "iso8601", "isodate")
 _LOCAL_TIME = "%Y-%m-%dT%H:%M:%S"
 _ENCODED_NAME = re.compile(r"(?i)^content$|^data$|64")
 _CHOICES = re.compile(r"(?i)(?:expected|one of)[^'\n]*[\[({]('[^']+'(?:, '[^']+')+)[\])}]")
 # Others, such as an IndexError, may come of a plain text that was cut from a made-up one.
 _OWN_FAULTS = (TypeError, AttributeError, KeyError, ZeroDivisionError, OverflowError)
+_PLAIN_DATA = re.compile(r"\b(dict|list|int|float|bool)\b")
+_MISSING = re.compile(r"(?i)missing|required|not be .?None")
 _LOST_TRACK = re.compile(r"NoneType|\bstr\b|string")
 
 
 def mend(notes: Notes, exception: BaseException) -> bool:
     """Mend what an exception says is wrong with a made-up value. Return whether it concerns one."""
-    spies, message = notes.spies, text_of(exception)
-    if mend_copy(notes, exception) or _satisfy_sdk(notes, exception):
+    if any(each(notes, exception) for each in (mend_copy, _supply_refused, supply_arguments, _satisfy_sdk)):
         return True
+    if problems_in(exception):  # A model is given plain data, so the texts deep in it have no spies yet.
+        for whole in [spy for spy in notes.spies if not spy._place.path and spy._kind in ("object", "list")]:
+            _spy_on_texts(whole._source, whole._shape, whole._place)
+    messages = [
+        f"{each['msg']} {each['input']}" for each in problems_in(exception) if type(each["input"]) is str
+    ]
+    mended = [_mend_value(notes.spies, exception, each) for each in messages or [text_of(exception)]]
+    return any(mended) or supply_named(notes, exception)
+
+
+def _supply_refused(notes: Notes, exception: BaseException) -> bool:
+    """An SDK may read even a field that it requires with `get`, and then name it in an error."""
+    words = {snake_case(word) for word in re.findall(r"\w+", text_of(exception))}
+    if problems := problems_in(exception):
+        words = {snake_case(str(each["loc"][-1])) for each in problems if each["loc"]}
+    elif not _MISSING.search(text_of(exception)):
+        return False
+    named = [
+        (key, shape) for key in notes.refused if snake_case(key) in words for shape in notes.refused[key]
+    ]
+    for key, shape in named:
+        shape.child(key).is_required, shape.child(key).is_left_out = True, False
+    return bool(named)
+
+
+def _spy_on_texts(source: Source, shape: Shape, place: Place) -> None:
+    kind = kind_at(shape, place)
+    if kind == "string":
+        source.spy(shape, place)
+    elif kind == "list" and shape.item:
+        _spy_on_texts(source, shape.item, place.at_index(0))
+    elif kind == "object":
+        for key, field in shape.fields.items():
+            _spy_on_texts(source, field, place.at_key(key))
+
+
+def _mend_value(spies: Sequence[Any], exception: BaseException, message: str) -> bool:
     if "offset-naive" in message and _drop_offsets(spies):
         return True
     if NumberSpy.__name__ in message:
@@ -62,7 +107,9 @@ def mend(notes: Notes, exception: BaseException) -> bool:
         if unknown and re.search(pattern, message):
             unknown[-1]._shape.style = style
             return True
-    quoted = [spy for spy in spies if isinstance(spy, str) and _is_quoted(spy, message)]
+    quoted = [spy for spy in spies if type(spy) is TextSpy and _is_quoted(spy, message)]
+    if not quoted and (text := _taken_for_a_date(exception)) is not None:
+        quoted, message = [text], "not a date"
     if LINKS_HOST in message and not quoted:
         for link in [each for each in spies if each._kind == "string" and LINKS_HOST in str(each)]:
             link._shape.style = OWN_LINK
@@ -70,6 +117,10 @@ def mend(notes: Notes, exception: BaseException) -> bool:
     if quoted and (choices := _CHOICES.search(message)) and not quoted[-1]._shape.constants:
         quoted[-1]._shape.compare(min(re.findall(r"'([^']+)'", choices[1])))  # A set has no steady order.
         return True
+    for pattern, wanted in _CONSTRAINTS.items():
+        if quoted and (complaint := re.search(pattern, message)):
+            quoted[-1]._shape.pattern = wanted.replace("...", complaint[1])
+            return True
     for pattern, style in _COMPLAINTS.items():
         if quoted and (complaint := re.search(pattern, message)):
             shape = quoted[-1]._shape
@@ -78,6 +129,17 @@ def mend(notes: Notes, exception: BaseException) -> bool:
             shape.settle("string", USED)
             break
     return bool(quoted) or Spy.__name__ in message
+
+
+def _taken_for_a_date(exception: BaseException) -> Any:
+    """A library of dates may quote only a part of the text that it was given."""
+    for frame, _ in walk_tb(exception.__traceback__):
+        if package_of(frame.f_globals.get("__name__")) in _DATE_LIBRARIES:
+            callers = frame.f_back.f_locals.values() if frame.f_back else ()
+            texts = [each for each in (*frame.f_locals.values(), *callers) if type(each) is TextSpy]
+            texts = [each for each in texts if each._kind == "string" and not each._shape.style]
+            return texts[0] if texts else None
+    return None
 
 
 def _drop_offsets(spies: Iterable[Watched]) -> bool:
@@ -97,6 +159,7 @@ def _satisfy_sdk(notes: Notes, exception: BaseException) -> bool:
     if (raiser := raising_frame(exception)) is None:
         return False
     words = re.findall(r"\w+", text_of(exception))  # As in "expected a list object".
+    words = [*map("_".join, pairwise(words)), *words]
     wanted = [(shape, word) for shape, keys in notes.looked_up for word in words if word in keys][:1]
     for frame, _ in walk_tb(exception.__traceback__):
         wanted += notes.compared.get(frame, ())
@@ -112,9 +175,7 @@ def _satisfy_sdk(notes: Notes, exception: BaseException) -> bool:
 
 def rejects_own_object(notes: Notes, exception: BaseException) -> bool:
     """Whether a model has refused an object of the user's making, whatever made-up values that holds."""
-    if not (type(exception).__name__ == "ValidationError" and hasattr(exception, "errors")):
-        return False
-    given = (each["input"] for each in exception.errors() if each["type"].endswith("_type"))
+    given = (each["input"] for each in problems_in(exception) if each["type"].endswith("_type"))
     return any(notes.code.owns_class(type(each)) for each in given)
 
 
@@ -122,12 +183,21 @@ def is_own_fault(notes: Notes, exception: BaseException, is_spied_on: bool) -> b
     """For an exception that concerns no made-up value."""
     if isinstance(exception, NameError | ImportError):
         return True
+    if notes.sdks and not _is_beyond_sdk(notes, exception):
+        return False
     if is_spied_on and type(exception) is AttributeError and type(exception.obj) is str:
         # No other JSON would have the attribute either. But a library may make an object of a proper text.
         is_of_json = any(hasattr(kind, exception.name or "") for kind in KINDS)
         fields = (spy._shape for spy in notes.spies if spy._place.name and not spy._place.is_item)
         return not is_of_json and all(shape.is_read_by_user for shape in fields)
     return is_spied_on and type(exception) in _OWN_FAULTS and not _LOST_TRACK.search(text_of(exception))
+
+
+def _is_beyond_sdk(notes: Notes, exception: BaseException) -> bool:
+    """An SDK may trip over a reply that is wrong for it, or pass on plain data in place of its objects."""
+    frames = [frame for frame, _ in walk_tb(exception.__traceback__)]
+    is_in_users_code = all(notes.code.owns(frame.f_code.co_filename) for frame in frames[-1:])
+    return is_in_users_code and type(exception) is not KeyError and not _PLAIN_DATA.search(text_of(exception))
 
 
 def text_of(exception: BaseException) -> str:

@@ -28,7 +28,7 @@ from pytest_needle.execution.stand_ins.replies.names import guess
 _MISSING: Any = object()
 _MOST_NESTINGS = 2
 _DEEPEST = 10
-_MOST_PROBES = 600
+_MOST_PROBES, _MOST_UNNAMED_PROBES = 300, 60
 _FURTHEST_INDEX = 50
 _ACCESSORS = ("__getattr__", "__getattribute__", "__getitem__")
 _PROSE = re.compile(r"text|message|content|description|title|name|body|type|status|url|summary", re.I)
@@ -39,14 +39,21 @@ def _is_of_trouble(key: str) -> bool:
 
 
 class Container(Scalar):
+    _removed: tuple[Any, ...] = ()
+    """The keys that the code has taken out, and that must not turn up when it goes through the rest."""
+    _unread_holder: Shape | None = None
+    """The object that it fills out, in which no field has been asked for."""
+
     def _is_left_out(self, key: str) -> bool:
         steps, source = re.findall(r"[^.\[\]]+", self._place.path), self._source
         is_for_user = source.notes.is_read_by_user() or peeking.reader().f_code.co_name in _ACCESSORS
         if key == "get" and peeking.reader().f_code.co_name in _ACCESSORS:
             return True  # The code takes an SDK's object for a dict.
         if steps and not is_for_user:  # An SDK asks for every field that there may be.
-            source.notes.keys_probed[source.key, len(steps)] += 1
-            if source.notes.keys_probed[source.key, len(steps)] > _MOST_PROBES // len(steps) ** 2:
+            is_named = source.notes.is_mentioned(key)
+            source.notes.keys_probed[source.key, len(steps), is_named] += 1
+            most = (_MOST_PROBES if is_named else _MOST_UNNAMED_PROBES) // len(steps) ** 2
+            if source.notes.keys_probed[source.key, len(steps), is_named] > most:
                 return True
         return steps.count(key) >= _MOST_NESTINGS or len(steps) > _DEEPEST
 
@@ -54,6 +61,8 @@ class Container(Scalar):
         if is_spy(key) and key._shape is self._shape.item and self._shape.certainty < USED:
             self._shape.key, self._shape.item = self._shape.item, None  # What was iterated over were keys.
         self._insist_on("object", "get")
+        if (holder := self._unread_holder) and not (holder.fields or holder.item):
+            holder.item = self._shape  # The library goes through a table of records.
         if is_spy(key) and key._shape is self._shape.key:
             place = self._place.at_index(0)._replace(name=self._place.name or "value")
             return self._source.spy(self._shape.inner(), place)
@@ -67,7 +76,7 @@ class Container(Scalar):
             return self._children[key]
         is_optional = default is not _MISSING
         if is_optional and label not in self._shape.fields and self._is_left_out(label):
-            self._source.notes.has_refused = True
+            self._source.notes.refused[label].append(self._shape)
             return default
         shape, place = self._shape.child(label), self._place.at_key(label)
         self._source.notes.reads[self._source.key, place.path] = None
@@ -86,6 +95,13 @@ class Container(Scalar):
             elif kind == "integer":
                 shape.settle("number" if guess(label).kind == "number" else kind, LIKELY)
         if self._source.maker.is_absent(shape, place):
+            if key in self._children:  # The code has put it there.
+                return self._children[key]
+            if shape.is_left_out:
+                self._source.notes.refused[label].append(self._shape)
+            if shape.is_left_out and not is_optional:
+                shape.is_left_out = False
+                return self._field(key)
             if is_optional:
                 return default
             raise KeyError(key)
@@ -106,18 +122,28 @@ class Container(Scalar):
         return self._field(key, default)
 
     def pop(self, key: Any = -1, default: Any = _MISSING) -> Any:
-        return self._item(key) if type(key) is int else self._field(key, default)
+        if type(key) is int:
+            return self._item(key)
+        value = self._field(key, default)
+        self._remove(key)
+        return value
+
+    def _remove(self, key: Any) -> None:
+        self._removed = (*self._removed, plain(key))
+        self._children.pop(plain(key), None)
 
     def _pairs(self) -> dict[str, Any]:
         self._insist_on("object", "keys")
         for key, shape, place in self._source.maker.members(self._shape, self._place):
             is_own = shape is self._shape.item or any(shape is each for each in self._shape.fields.values())
-            if key in self._children:
+            if key in self._children or key in self._removed:
                 continue
             if shape is self._shape.item:
                 self._shape.key = self._shape.key or Shape()
                 key = self._source.spy(self._shape.key, key_place(place))
-            self._children[key] = self._source.spy(shape if is_own else Shape(), place)
+            child = self._children[key] = self._source.spy(shape if is_own else Shape(), place)
+            if is_spy(child) and not (is_own or self._walks or peeking.is_merging(peeking.reader())):
+                child._unread_holder = self._shape
         for child in filter(is_spy, self._children.values()):
             child._walks = self._walks + 1
         return self._children
@@ -231,6 +257,8 @@ class Container(Scalar):
 
     def __delitem__(self, key: Any) -> None:
         self[key]
+        if type(key) is str:
+            self._remove(key)
 
     def __iter__(self) -> Iterator[Any]:
         shape, frame = self._shape, peeking.reader()

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
 from pytest_needle.execution.stand_ins.learning import peeking
+from pytest_needle.execution.stand_ins.learning.declarations import schema_of
 from pytest_needle.execution.stand_ins.learning.watching import Notes, Watched, is_spy
+from pytest_needle.execution.stand_ins.replies.forms import raising_frame
 from pytest_needle.source.callables import attributes
 
 _DEEPEST_INSIDE = 2
+_FIELD_NAME = re.compile(r"(?<![\w-])(?:[a-z]+(?:_[a-z]+)+|id)(?![\w-])")
+_ABOUT_ARGUMENTS = re.compile(r"missing \d+ required|unexpected keyword argument")
 
 
 def mend_copy(notes: Notes, exception: BaseException) -> bool:
@@ -33,9 +38,50 @@ def mend_copy(notes: Notes, exception: BaseException) -> bool:
             original = notes.copied[-1]
         if original is not None:
             _add_fields(original, copy, frame, asked[0], notes)
-            original._shape.child(missing)
+            original._shape.child(missing).is_left_out = False
             return True
     return False
+
+
+def supply_arguments(notes: Notes, exception: BaseException) -> bool:
+    """An SDK has built an object from the fields of a copy, and they were not those that it takes."""
+    if not (type(exception) is TypeError and notes.copied and _ABOUT_ARGUMENTS.search(str(exception))):
+        return False
+    frame, node = peeking.expressions_that_raised(exception)[0]
+    if not (isinstance(node, ast.Call) and any(keyword.arg is None for keyword in node.keywords)):
+        return False
+    shape = notes.copied[-1]._shape
+    if "missing" in str(exception):
+        names = re.findall(r"'(\w+)'", str(exception))
+    else:  # What fills an object that nothing has read goes once it has fields.
+        names = [] if shape.fields else schema_of(peeking.value_of(node.func, frame)).get("required", [])
+    for name in names:
+        field = shape.child(name)
+        field.is_optional = field.is_left_out = False
+    return bool(names)
+
+
+def supply_named(notes: Notes, exception: BaseException) -> bool:
+    """An SDK has refused a copy in words that name a field, as in "no value for display_name"."""
+    raiser = raising_frame(exception)
+    if not (raiser and notes.copied and type(exception) is ValueError) or notes.code.owns(
+        raiser.f_code.co_filename
+    ):
+        return False
+    shape = notes.copied[-1]._shape
+    names = [name for name in _FIELD_NAME.findall(str(exception)) if name not in shape.fields]
+    for name in names:
+        shape.child(name)
+    return bool(names)
+
+
+def fill_copy(notes: Notes, frame: FrameType, copy: dict[Any, Any]) -> None:
+    """`get` is about to be called on a dict. If that is a copy, it gets what the original would give."""
+    _, key, _ = _asked(peeking.expression(frame)) or (None, None, False)
+    if key and key not in copy and (original := _original_of(copy, notes, depth=1)) is not None:
+        value = original.get(key)
+        if value is not None:
+            copy[key] = value
 
 
 def note_probe(notes: Notes, frame: FrameType) -> None:
@@ -48,6 +94,14 @@ def note_probe(notes: Notes, frame: FrameType) -> None:
             copy._field(key, None)
     elif (original := _original_of(copy, notes)) is not None:
         _add_fields(original, copy, frame, holder, notes)
+
+
+def note_default(notes: Notes, frame: FrameType) -> None:
+    """An SDK's `__getattr__` has given None for a field that its copy lacks."""
+    code = frame.f_code
+    copy, name = (*map(frame.f_locals.get, code.co_varnames[: code.co_argcount]), None, None)[:2]
+    if type(name) is str and not name.startswith("_") and (original := _original_of(copy, notes)) is not None:
+        original._shape.child(name)
 
 
 def _asked(node: ast.AST | None) -> tuple[ast.expr, str | None, bool] | None:
@@ -84,8 +138,9 @@ def _add_fields(original: Watched, copy: Any, frame: FrameType, holder: ast.expr
             original._shape.child(key).is_optional = is_optional
 
 
-def _original_of(copy: Any, notes: Notes) -> Watched | None:
-    held = {id(each) for each in _contents(copy, _DEEPEST_INSIDE)}
+def _original_of(copy: Any, notes: Notes, depth: int = _DEEPEST_INSIDE) -> Any:
+    if not (held := {id(each) for each in _contents(copy, depth)}):
+        return None
     originals = (each for each in notes.copied if not held.isdisjoint(map(id, each._children.values())))
     return next(originals, None)
 

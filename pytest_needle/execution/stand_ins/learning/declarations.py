@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import inspect
+import re
+import sys
 import warnings
 from collections.abc import Mapping
-from functools import lru_cache
+from contextlib import suppress
+from functools import cache, lru_cache
+from importlib import import_module
 from typing import Any
 
 from needle import build_schema
@@ -26,23 +31,59 @@ _FEW_NULLABLE = 4
 
 def schema_of(declared: Any) -> Mapping[str, Any]:
     """Return the JSON Schema of a type, or of a function's keyword arguments. It may be empty."""
+    watch = sys.getprofile()
+    sys.setprofile(None)  # It would take ten times as long.
     try:
         with warnings.catch_warnings(action="ignore"):  # It is no tool, so its odd types are no news.
             return _schema_of(declared)
     except Exception:
         return {}
+    finally:
+        sys.setprofile(watch)
+
+
+def field_of(model: Any, key: str) -> tuple[Mapping[str, Any], bool]:
+    """Return its schema, and whether it is required. That of a whole model takes in all that it leads to."""
+    for name, field in model.model_fields.items():
+        if key in (name, field.alias) or key in getattr(field.validation_alias, "choices", ()):
+            with suppress(Exception):
+                return schema_of(_adapter(field.rebuild_annotation())), field.is_required()
+    return {}, False
+
+
+@lru_cache(maxsize=256)
+def _adapter(annotation: Any) -> Any:
+    return import_module("pydantic").TypeAdapter(annotation)
 
 
 @lru_cache(maxsize=256)
 def _schema_of(declared: Any) -> Mapping[str, Any]:
     schema: Mapping[str, Any]
     if hasattr(declared, "model_json_schema"):
-        schema = declared.model_json_schema()
+        schema = declared.model_json_schema(schema_generator=_tolerant_generator())
     elif hasattr(declared, "validate_python"):  # A TypeAdapter.
-        schema = declared.json_schema()
+        schema = declared.json_schema(schema_generator=_tolerant_generator())
     else:
         schema = build_schema(declared)["parameters"]
+        for name, parameter in inspect.signature(declared).parameters.items():
+            if not re.search(r"\bstr\b", str(parameter.annotation)):
+                _drop_bare_texts(schema["properties"].get(name, {}))
     return dict(schema)
+
+
+def _drop_bare_texts(schema: dict[str, Any]) -> None:
+    """A type with no mapping is published as a text, and an SDK's classes have none."""
+    if schema.keys() <= {"type", "description"} and schema.get("type") == "string":
+        del schema["type"]
+    elif type(items := schema.get("items")) is dict:
+        _drop_bare_texts(items)
+
+
+@cache
+def _tolerant_generator() -> type:
+    """One field of a class that JSON Schema cannot describe should not hide all the others."""
+    base = sys.modules["pydantic.json_schema"].GenerateJsonSchema
+    return type("Tolerant", (base,), {"handle_invalid_for_json_schema": lambda *_: {}})
 
 
 def schema_of_annotation(annotation: Any) -> Mapping[str, Any]:

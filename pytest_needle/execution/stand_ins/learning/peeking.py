@@ -12,7 +12,7 @@ from dataclasses import is_dataclass
 from functools import cache
 from itertools import islice
 from types import CodeType, FrameType
-from typing import Any
+from typing import Any, cast
 
 _OWN_PACKAGE = __name__.rsplit(".", 2)[0]
 _INSTRUCTION_SIZE = 2
@@ -80,12 +80,14 @@ def value_of(node: ast.expr | None, frame: FrameType) -> Any:
 
 
 def class_filtered_for(frame: FrameType) -> type | None:
-    """Return the dataclass whose fields the function picks out of a reply, before it builds one."""
-    codes = [frame.f_code, *(each for each in frame.f_code.co_consts if type(each) is CodeType)]
-    names = [name for code in codes for name in code.co_names]
+    """Return the class whose fields the function picks out of a reply, before it builds one."""
+    cls = frame.f_locals.get("cls")
+    if issubclass(type(cls), type) and any("cls(**" in line for line in lines_to_come(frame)):
+        return cast("type", cls)
+    names = _names_in(frame.f_code)
     if {"__dataclass_fields__", "__annotations__", "fields"}.isdisjoint(names):
         return None
-    named = [frame.f_locals.get("cls"), *map(frame.f_globals.get, names)]
+    named = [cls, *map(frame.f_globals.get, names)]
     classes: set[Any] = {each for each in named if issubclass(type(each), type) and is_dataclass(each)}
     return classes.pop() if len(classes) == 1 else None
 
@@ -135,6 +137,16 @@ def is_reading_attribute(frame: FrameType, name: str) -> bool:
     return type(node) is ast.Attribute and node.attr == name and f".{name}(" not in line
 
 
+def is_recursive(frame: FrameType) -> bool:
+    return frame.f_code.co_name in _names_in(frame.f_code)
+
+
+def _names_in(code: CodeType) -> list[str]:
+    """A comprehension may have code of its own."""
+    codes = [code, *(each for each in code.co_consts if type(each) is CodeType)]
+    return [name for each in codes for name in each.co_names]
+
+
 def is_calling(frame: FrameType, method: str) -> bool:
     node = expression(frame)
     return type(node) is ast.Call and getattr(node.func, "attr", "") == method
@@ -153,7 +165,7 @@ def keys_read_from_keywords(callee: Any) -> dict[str, bool]:
     code = getattr(callee, "__code__", None)
     if type(code) is not CodeType or not (name := inspect.getargs(code).varkw):
         return {}
-    return _keys_read(name, _lines_from(code, code.co_firstlineno))
+    return _keys_read(name, lines_of(code))
 
 
 def _keys_read(name: str, lines: list[str]) -> dict[str, bool]:
@@ -174,6 +186,10 @@ def constants_compared(frame: FrameType) -> list[Any]:
 
 def lines_to_come(frame: FrameType) -> list[str]:
     return _lines_from(frame.f_code, frame.f_lineno)
+
+
+def lines_of(code: CodeType) -> list[str]:
+    return _lines_from(code, code.co_firstlineno)
 
 
 def _lines_from(code: CodeType, first: int) -> list[str]:

@@ -141,6 +141,8 @@ class Scalar(Watched):
         return int(self._number(LIKELY))
 
     def __index__(self) -> int:
+        if self._shape.kind == "string" and not self._source.notes.is_read_by_user():
+            self._shape.kind = "integer"  # An SDK converts it to what its class declares.
         self._use_as("integer")
         if (
             type(node := peeking.expression(peeking.reader())) is ast.Subscript

@@ -12,7 +12,7 @@ from pytest_needle.execution.stand_ins.learning.watching import plain
 from pytest_needle.execution.stand_ins.patching import Function, Patcher
 from pytest_needle.execution.stand_ins.replies.knowledge import Shape
 from pytest_needle.execution.stand_ins.replies.pages import element
-from pytest_needle.execution.stand_ins.replies.patterns import matching
+from pytest_needle.model.patterns import matching
 from pytest_needle.source.ownership import UserCode
 
 _STEP = re.compile(r"(?:\[[^\]]*\]|[^\s>+~\[])+")

@@ -6,25 +6,20 @@ A spy is a `str` or a `float` underneath, so that functions written in C accept 
 from __future__ import annotations
 
 import operator
-from collections.abc import Mapping, MutableMapping
-from typing import Any, get_origin
+from collections.abc import Mapping
+from typing import Any
 
 from pytest_needle.execution.stand_ins.learning import peeking
 from pytest_needle.execution.stand_ins.learning.containers import Container
-from pytest_needle.execution.stand_ins.learning.watching import KINDS, Source, plain
+from pytest_needle.execution.stand_ins.learning.watching import Source, plain
 from pytest_needle.execution.stand_ins.replies.forms import GoingInCircles, is_standard
 from pytest_needle.execution.stand_ins.replies.knowledge import (
-    HINTED,
-    LIKELY,
-    USED,
     Shape,
 )
 from pytest_needle.execution.stand_ins.replies.making import Place, kind_at
 from pytest_needle.execution.stand_ins.replies.names import guess
 
 _MOST_SPIES = 20_000
-_PLAIN_CLASSES: dict[Any, type] = {Mapping: dict, MutableMapping: dict}
-_DEEPEST_WALK = 2
 
 
 class SpiedSource(Source):
@@ -147,38 +142,3 @@ class BytesSpy(bytes):
         return self
 
     rstrip = strip
-
-
-def answer_isinstance(spy: Spy, classes: Any) -> bool:
-    """Say what plain data would, after taking the first question about an unknown value as a hint."""
-    frame = peeking.reader()
-    is_users = spy._source.notes.is_read_by_user()
-    # What a library refuses counts as much as what the user's code asks.
-    is_meant = is_users or (not is_standard(frame) and peeking.refuses_other_types(frame))
-    is_open = not spy._shape.certainty or (is_meant and spy._shape.certainty == HINTED)
-    # Code that converts any data asks this of every value, and would find objects all the way down.
-    depth = max(spy._walks, spy._place.path.count("[]"))
-    is_converted = spy._walks > 0 and (not is_users or depth > _DEEPEST_WALK)
-    if is_open and not (is_converted or is_standard(frame)):
-        asked = classes if type(classes) is tuple else getattr(classes, "__args__", (classes,))
-        plain_classes = (_PLAIN_CLASSES.get(get_origin(each) or each, each) for each in asked)
-        kinds = [KINDS[each] for each in plain_classes if each in KINDS]
-        # A library often asks in turn whether a value is a list or a text, only to convert it.
-        kinds = [kind for kind in kinds if is_meant or kind not in ("list", "string")]
-        if kinds == ["boolean"] and peeking.goes_on_to_ask_for_a_number(frame):
-            kinds = []
-        if (
-            len(kinds) == 1
-            and (spy._place.is_item or not spy._place.name)
-            and kinds[0] not in ("list", "object")
-            and not (is_meant and peeking.insists_on_type(frame))
-        ):
-            kinds = []  # Code that takes an id or a text in place of an item takes an item too.
-        if kinds and (is_meant or (spy._place.name and len(asked) == 1)):
-            spy._use_as(spy._kind if spy._kind in kinds else kinds[0], LIKELY if is_meant else HINTED)
-    if spy._shape.certainty < USED and not is_standard(frame):
-        spy._shape.is_questioned = True
-    kind = next((each for each, name in KINDS.items() if name == spy._kind), str)
-    if is_users and classes is kind and kind in (list, dict) and peeking.insists_on_type(frame):
-        spy._is_vetted = True
-    return issubclass(kind, classes) or issubclass(Spy, classes)

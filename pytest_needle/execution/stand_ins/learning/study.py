@@ -3,36 +3,38 @@
 from __future__ import annotations
 
 import ast
-import builtins
 import csv
 import enum
 import json
 import re
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial, wraps
+from traceback import walk_stack
 from types import FrameType
 from typing import Any, NamedTuple, get_args
 
 from pytest_needle.execution.stand_ins.learning import peeking
 from pytest_needle.execution.stand_ins.learning.aws import declare_xml
+from pytest_needle.execution.stand_ins.learning.classes import answer_isinstance, answer_type
 from pytest_needle.execution.stand_ins.learning.complaints import is_own_fault, mend, rejects_own_object
-from pytest_needle.execution.stand_ins.learning.copies import note_probe
+from pytest_needle.execution.stand_ins.learning.copies import fill_copy, note_default, note_probe
 from pytest_needle.execution.stand_ins.learning.declarations import (
     admits,
     declare,
+    field_of,
     foresee_nulls,
     resolved,
     schema_of,
     schema_of_annotation,
 )
+from pytest_needle.execution.stand_ins.learning.envelope import read_headers_missed
 from pytest_needle.execution.stand_ins.learning.markup import ElementSpy, declare_feed
 from pytest_needle.execution.stand_ins.learning.soup import Soups
 from pytest_needle.execution.stand_ins.learning.spies import (
     BytesSpy,
     SpiedSource,
-    answer_isinstance,
 )
 from pytest_needle.execution.stand_ins.learning.watching import Notes, Source, is_spy, plain
 from pytest_needle.execution.stand_ins.patching import Function, Patcher
@@ -67,22 +69,31 @@ class Study:
         self._hook_parsers()
 
     def begin(self) -> None:
-        self.notes = Notes(self.notes.code, self.notes.is_literal)
+        self.notes = Notes(self.notes.code, self.notes.is_literal, self.notes.is_mentioned)
         self.endpoints, self._bodies = {}, []
 
-    def offer(self, key: Key, endpoint: Endpoint, maker: Maker, text: str) -> None:
+    def offer(self, key: Key, endpoint: Endpoint, maker: Maker, text: str, sdk: str) -> None:
         """Have this body spied on, wherever it is parsed."""
+        if sdk:
+            endpoint.is_behind_sdk = True
+            self.notes.sdks.add(sdk)
         self.endpoints[key] = endpoint
         self._bodies.append(_Body(text.strip(), SpiedSource(key, maker, self.notes), endpoint))
+        for frame, _ in walk_stack(None):
+            self._prepare(frame)
         self.start()
 
+    def _prepare(self, frame: FrameType) -> None:
+        if "type" in frame.f_code.co_names and self.notes.is_reader(frame):
+            answer_type(frame)
+
     def start(self) -> None:
-        builtins.isinstance = _spy_isinstance
+        answer_isinstance(is_on=True)
         sys.setprofile(self._watch)
 
     def stop(self) -> None:
         sys.setprofile(None)
-        builtins.isinstance = _isinstance
+        answer_isinstance(is_on=False)
 
     def spied(self, data: Any) -> Any:
         """Return a spy for a whole body, as text or bytes. Anything else comes back as it is."""
@@ -154,13 +165,16 @@ class Study:
             "httpx:Response.text": self._reader,
             "httpx2:Response.text": self._reader,
             "requests.models:Response.text": self._reader,
+            "curl_cffi.requests.models:Response.text": self._reader,
+            "curl_cffi.requests.models:loads": self._json,
             "http.client:HTTPResponse.read": self._reader,
             "aiohttp.client_reqrep:ClientResponse.text": self._async_reader,
         }
         for target, hook in hooks.items():
             self._patcher.wrap(target, hook)
         Soups(self.notes.code, partial(self._parsed_as, "html")).hook(self._patcher)
-        self._patcher.wrap("enum:EnumType.__call__", _enum)
+        self._patcher.wrap("enum:EnumType.__call__", partial(_enum, "value"))
+        self._patcher.wrap("enum:EnumType.__getitem__", partial(_enum, "name"))
 
     def _json(self, real: Function, position: int = 0) -> Function:
         def parse(*args: Any, **kwargs: Any) -> Any:
@@ -264,18 +278,20 @@ class Study:
     def _constructor(self, real: Function) -> Function:
         @wraps(real)
         def construct(model: Any, /, **data: Any) -> None:
-            real(model, **_validated(data, type(model)))
+            real(model, **_validated(data, type(model), self.notes))
 
         return construct
 
     def _validator(self, real: Function) -> Function:
-        return lambda model, obj, *args, **kwargs: real(model, _validated(obj, model), *args, **kwargs)
+        return lambda model, obj, *args, **kwargs: real(
+            model, _validated(obj, model, self.notes), *args, **kwargs
+        )
 
     def _json_validator(self, real: Function) -> Function:
         def validate(model: Any, json_data: Any, *args: Any, **kwargs: Any) -> Any:
             if (spy := self._parsed_as("json", json_data)) is not None:
                 data = spy._source.spy(spy._shape.inner(), inside(spy._place))
-                json_data = json.dumps(_validated(data, model))
+                json_data = json.dumps(_validated(data, model, self.notes))
             return real(model, json_data, *args, **kwargs)
 
         return validate
@@ -284,8 +300,15 @@ class Study:
         if event == "return":
             if is_spy(value) and self.notes.code.owns(frame.f_code.co_filename):
                 self._note_annotation(frame, value)
+            elif value is None and frame.f_code.co_name == "__getattr__" and self.notes.copied:
+                note_default(self.notes, frame)
+        elif event == "call":
+            self._prepare(frame)
         elif event == "c_call" and value.__name__ in _SEARCHES and type(value.__self__) is re.Pattern:
             self._note_pattern(frame, value.__self__)
+        elif event == "c_call" and value.__name__ == "get" and type(value.__self__) is dict:
+            if self.notes.copied and self.notes.is_reader(frame):
+                fill_copy(self.notes, frame, value.__self__)
         elif event == "c_call" and value in _PROBES and self.notes.code.owns(frame.f_code.co_filename):
             note_probe(self.notes, frame)
 
@@ -325,11 +348,13 @@ class Study:
                     value._shape.certainty = 0
                 declare(value._shape, schema, schema, HINTED)
 
-    def finish(self, exceptions: Iterable[BaseException]) -> list[BaseException]:
+    def finish(self, exceptions: Sequence[BaseException]) -> list[BaseException]:
         """Learn from the call's exceptions, and return those that no reply would have avoided."""
         self.stop()
+        for exception in exceptions if self.notes.sdks else ():
+            read_headers_missed(self._bodies[-1].endpoint, exception, self.notes.code)
         is_spied_on = any(endpoint.is_parsed for endpoint in self.endpoints.values())
-        is_spied_on = is_spied_on and not self.notes.has_refused
+        is_spied_on = is_spied_on and not self.notes.refused
         return [
             each
             for each in exceptions
@@ -377,31 +402,31 @@ def _data_frame(real: Function) -> Function:
     return construct
 
 
-def _spy_isinstance(value: Any, classes: Any, /) -> bool:
-    if not is_spy(value):
-        return _isinstance(value, classes)
-    if sys._getframe(1).f_globals.get("__name__", "").startswith(__name__.rsplit(".", 2)[0]):
-        return _isinstance(value, classes)
-    return answer_isinstance(value, classes)
-
-
-def _enum(real: Function) -> Function:
+def _enum(by: str, real: Function) -> Function:
     def look_up(members: type[enum.Enum], *args: Any, **kwargs: Any) -> Any:
         if len(args) == 1 and is_spy(args[0]):
-            declare(args[0]._shape, {"enum": [member.value for member in members]}, {})
+            declare(args[0]._shape, {"enum": [getattr(member, by) for member in members]}, {})
             args = (plain(args[0]),)
         return real(members, *args, **kwargs)
 
     return look_up
 
 
-def _validated(data: Any, model: Any) -> Any:
+def _validated(data: Any, model: Any, notes: Notes) -> Any:
     if not _holds_spy(data):
         return data
+    if type(data) is dict and hasattr(model, "model_fields") and not notes.code.owns_class(model):
+        for key, value in data.items():
+            if _holds_spy(value):
+                schema, is_required = field_of(model, key)
+                _expect(value, schema, schema)
+                if is_required and is_spy(value):
+                    value._shape.is_required = True
+        return plain(data)
     schema = schema_of(model)
     _expect(data, schema, schema)
     cls = getattr(model, "_type", model)  # A TypeAdapter's.
-    if is_spy(data) and _isinstance(cls, type) and data._source.notes.code.owns_class(cls):
+    if is_spy(data) and _isinstance(cls, type) and notes.code.owns_class(cls):
         foresee_nulls(data._shape, schema, schema)
     return plain(data)
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TypeAlias
 
+from pytest_needle.execution.stand_ins.learning.reshaping import pruned, size_of, with_a_list
 from pytest_needle.execution.stand_ins.replies.forms import Replies, Reply, merged
-from pytest_needle.execution.stand_ins.replies.knowledge import Key, Knowledge, Report
+from pytest_needle.execution.stand_ins.replies.knowledge import Endpoint, Key, Knowledge, Report
 from pytest_needle.execution.stand_ins.replies.variants import edits_of, path_of
 from pytest_needle.model import secrets
 from pytest_needle.model.variables import made_up_value
@@ -20,11 +22,15 @@ _STATUSES_OF_WRITES = (201, 202, 204)
 _MOST_ROUNDS = 8
 _MOST_TRIALS = 8
 _MOST_RUNS = 30
+_LARGE_REPLY = 150
+"""In fields."""
 _MOST_VARIABLE_ROUNDS = 4
 
 
 class Tutor:
-    def __init__(self, knowledge: Knowledge, run: Run) -> None:
+    def __init__(self, knowledge: Knowledge, run: Run, is_mentioned: Callable[[str], bool]) -> None:
+        """`is_mentioned` says whether the user's source has a name."""
+        self._is_mentioned = is_mentioned
         self._knowledge = knowledge
         self._run = run
         self._runs_left = _MOST_RUNS
@@ -40,7 +46,11 @@ class Tutor:
         if latest and not latest.lesson.succeeded:
             latest = self._supply_credentials(replies, latest)
         if latest and is_new and is_ordinary and not (latest.lesson.succeeded or self._has_served(latest)):
-            latest = self._try_other_values(replies, latest)
+            latest = self._try_other_shapes(replies, latest)
+            if not latest.lesson.succeeded:
+                latest = self._try_other_values(replies, latest)
+        elif latest and is_new and is_ordinary and latest.lesson.succeeded:
+            self._try_smaller_replies(replies, latest)
         if latest:
             knowledge.unavoidable.update(
                 each for each in latest.lesson.unavoidable if is_ordinary or each[0] in _WRONG_WITH_ANY_REPLY
@@ -56,8 +66,9 @@ class Tutor:
         for _ in range(_MOST_ROUNDS):
             if self._runs_left <= 0:
                 break
-            self._runs_left -= 1
-            if (report := self._run(replies)) is None:
+            report = self._run(replies)
+            self._runs_left -= report.lesson.cost if report else 1
+            if report is None:
                 break
             learnt = report.lesson.endpoints
             is_settled = all(knowledge.endpoints.get(key) == each for key, each in learnt.items())
@@ -65,6 +76,9 @@ class Tutor:
             knowledge.studied |= learnt.keys()
             if report.lesson.succeeded:
                 knowledge.served |= report.keys
+            else:
+                for key in _large_replies(report):
+                    self._set(key, self._pruned(key, keeps_holders=False))
             if is_settled or report.lesson.is_complete:
                 break
         return report
@@ -98,6 +112,49 @@ class Tutor:
         knowledge.shared_with = None
         secrets.remember_variables(knowledge.made_up.items())
         return best
+
+    def _try_other_shapes(self, replies: Replies, report: Report) -> Report:
+        """Where the last reply went through an SDK: give it less to trip over, and then other kinds."""
+        key = report.exchanges[-1].key if report.exchanges else None
+        endpoints = self._knowledge.endpoints
+        if key not in endpoints or not endpoints[key].is_behind_sdk:
+            return report
+        before, latest = endpoints[key], report
+        for keeps_holders in (True, False, False):  # Past each obstacle it asks for further fields.
+            smaller = self._pruned(key, keeps_holders=keeps_holders)
+            if (
+                smaller != endpoints[key]
+                and (latest := self._with(key, smaller, replies) or report).lesson.succeeded
+            ):
+                return latest
+        for base in (endpoints[key], before) if endpoints[key] != before else (before,):
+            for other in with_a_list(base):
+                if (trial := self._with(key, other, replies)) and trial.lesson.succeeded:
+                    return trial
+        self._set(key, before)
+        return report
+
+    def _try_smaller_replies(self, replies: Replies, report: Report) -> None:
+        """An SDK takes long to read all the fields that it knows of, in each of hundreds of calls."""
+        for key in _large_replies(report):
+            before = self._knowledge.endpoints[key]
+            trial = self._with(key, self._pruned(key, keeps_holders=False), replies)
+            if not (trial and trial.lesson.succeeded and trial.keys == report.keys):
+                self._set(key, before)
+
+    def _pruned(self, key: Key, *, keeps_holders: bool) -> Endpoint:
+        words = re.findall(r"\w+", key.to)
+        endpoint = self._knowledge.endpoints[key]
+        return pruned(
+            endpoint, lambda name: self._is_mentioned(name) or name in words, keeps_holders=keeps_holders
+        )
+
+    def _with(self, key: Key, endpoint: Endpoint, replies: Replies) -> Report | None:
+        self._set(key, endpoint)
+        return self._settle(replies)
+
+    def _set(self, key: Key, endpoint: Endpoint) -> None:
+        self._knowledge.endpoints[key], self._knowledge.shared_with = endpoint, None
 
     def _try_other_values(self, replies: Replies, report: Report) -> Report:
         """Change what was read last before the call failed, until it succeeds."""
@@ -142,11 +199,18 @@ class Tutor:
         # A status comes first: it is tested before anything is read.
         changes.sort(key=lambda change: ("status" not in change[2], -change[0]))
         # Code far from the request, such as a generated client, may insist on its service's status.
-        writes = {key: each for key, each in report.lesson.endpoints.items() if _is_a_write(key)}
-        for key, endpoint in reversed(writes.items()):
-            statuses = _STATUSES_OF_WRITES[: 1 if endpoint.is_parsed else None]
-            yield from ((key, {"status": each}) for each in statuses)
+        for key in (each.key for each in report.exchanges[-1:] if _is_a_write(each.key)):
+            if endpoint := report.lesson.endpoints.get(key):
+                statuses = _STATUSES_OF_WRITES[: 1 if endpoint.is_parsed else None]
+                if key.to.startswith("DELETE "):
+                    statuses = _STATUSES_OF_WRITES[:0:-1]
+                yield from ((key, {"status": each}) for each in statuses)
         yield from ((key, edit) for number, key, edit in changes if number >= 0 or "without" not in edit)
+
+
+def _large_replies(report: Report) -> list[Key]:
+    behind_sdk = {key: each.body for key, each in report.lesson.endpoints.items() if each.is_behind_sdk}
+    return [key for key, body in behind_sdk.items() if size_of(body) > _LARGE_REPLY]
 
 
 def _is_a_write(key: Key) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import FrameType
@@ -22,6 +22,7 @@ from pytest_needle.execution.stand_ins.replies.knowledge import (
 )
 from pytest_needle.execution.stand_ins.replies.making import Maker, Place, kind_at
 from pytest_needle.source.ownership import UserCode
+from pytest_needle.source.sdks import package_of
 
 KINDS: dict[type, Kind] = {
     dict: "object",
@@ -41,13 +42,17 @@ class Notes:
     code: UserCode
     is_literal: Callable[[str], bool]
     """Whether the user's source spells out this text."""
+    is_mentioned: Callable[[str], bool]
+    """Whether it has this name, in any spelling."""
+    sdks: set[str] = field(default_factory=set)
+    """The packages that have made requests for the user's code."""
     spies: list[Watched] = field(default_factory=list)
     reads: dict[tuple[Key, str], None] = field(default_factory=dict)
     """The path of each place that was asked for, the latest last."""
-    keys_probed: Counter[tuple[Key, int]] = field(default_factory=Counter)
-    """By libraries, for each reply and depth."""
-    has_refused: bool = False
-    """Some field that was asked for has been left out, so that the reply ends."""
+    keys_probed: Counter[tuple[Key, int, bool]] = field(default_factory=Counter)
+    """By libraries: for each reply and depth, those that the user's source names and the others."""
+    refused: defaultdict[str, list[Shape]] = field(default_factory=lambda: defaultdict(list))
+    """The objects that were asked for each key, and have left it out so that the reply ends."""
     copied: list[Watched] = field(default_factory=list)
     """Objects whose fields were copied into a plain dict, where no spy sees what is asked for."""
     probed: dict[FrameType, list[Shape]] = field(default_factory=dict)
@@ -59,6 +64,11 @@ class Notes:
 
     def is_read_by_user(self) -> bool:
         return self.code.owns(peeking.reader().f_code.co_filename)
+
+    def is_reader(self, frame: FrameType) -> bool:
+        """Whether a frame is the user's or an SDK's."""
+        package = package_of(frame.f_globals.get("__name__"))
+        return package in self.sdks or self.code.owns(frame.f_code.co_filename)
 
     def is_spelt_out(self, value: Any) -> bool:
         """Whether a value is in the user's source or the reader's, and so is no argument."""

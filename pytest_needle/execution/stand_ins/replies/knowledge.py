@@ -28,6 +28,8 @@ ENCODED: tuple[Kind, ...] = ("json", "xml", "html", "csv", "split")
 """Text with a structure inside it."""
 NUMERIC: tuple[Kind, ...] = ("integer", "number")
 
+_READS_OF_A_RUN = 150
+
 HINTED, LIKELY, USED, DECLARED = range(1, 5)
 """How sure a kind is: from a tolerant reading, an ambiguous one, one that needs it, or a type or default."""
 
@@ -59,6 +61,10 @@ class Shape:
     """The user's code asks whether it holds anything."""
     is_questioned: bool = False
     """The code asked for its type before it relied on one."""
+    may_be_list: bool = False
+    """A library would take a list here too."""
+    is_left_out: bool = False
+    """Only an SDK asks for it, and does better without."""
     is_trouble: bool = False
     """An SDK takes it for a sign of an error."""
     constants: list[Any] = field(default_factory=list)
@@ -102,6 +108,7 @@ class Endpoint:
     statuses: list[int] = field(default_factory=list)
     """The successful ones that the code tests for. The first is ordinary."""
     is_parsed: bool = False
+    is_behind_sdk: bool = False
     may_stream: bool = False
     is_events: bool = False
     habit: Reply = field(default_factory=dict)
@@ -205,6 +212,11 @@ class Lesson(NamedTuple):
     """Made again, the call sent all that it had sent before. So no cache holds a spy."""
     imported: tuple[str, ...] = ()
     """The libraries' modules that the worker had to import."""
+
+    @property
+    def cost(self) -> int:
+        """In runs of a small reply. Time would be truer, but would make verdicts depend on the machine."""
+        return 1 + len(self.reads) // _READS_OF_A_RUN
 
 
 class Report(NamedTuple):

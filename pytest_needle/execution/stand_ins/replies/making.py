@@ -14,7 +14,7 @@ from zlib import crc32
 from pytest_needle.execution.stand_ins.replies import names, pages
 from pytest_needle.execution.stand_ins.replies.forms import Reply
 from pytest_needle.execution.stand_ins.replies.knowledge import NUMERIC, USED, Kind, Shape
-from pytest_needle.execution.stand_ins.replies.patterns import matching
+from pytest_needle.model.patterns import matching
 
 ORDINARY_LENGTH = 2
 XML_TEXT = "#text"
@@ -141,6 +141,8 @@ class Maker:
         return place.path not in self._including and place.path not in self.fixed
 
     def is_absent(self, shape: Shape, place: Place) -> bool:
+        if shape.is_left_out and not shape.is_read_by_user:
+            return True
         return place.path in self._without or (shape.is_optional and self.is_withheld(shape, place))
 
     def length(self, shape: Shape, place: Place) -> int:

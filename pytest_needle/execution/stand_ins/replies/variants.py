@@ -154,8 +154,9 @@ def _ordinary(
         yield "no-content", "prints nothing", {"text": ""}
     elif _may_have_no_content(exchange, endpoint):
         edit: Edit = ("no-content", "answers 204 with no body", {"status": 204, "text": ""})
-        # Most services answer anything else with what they hold.
-        yield edit if exchange.key.to.startswith("DELETE") else _rare(edit)
+        # Most services answer anything else with what they hold, and an SDK knows what its own does.
+        is_likely = exchange.key.to.startswith("DELETE") and not (endpoint and endpoint.is_behind_sdk)
+        yield edit if is_likely else _rare(edit)
     if reply.get("mock"):
         if with_lengths(reply.get("json"), 0) != reply.get("json"):
             yield "empty", "answers with empty lists", {"lengths": {"*": 0}}
@@ -328,6 +329,10 @@ def _places(shape: Shape, place: Place) -> Iterator[tuple[Shape, Place]]:
             ]
         else:
             holder = place.at_index(0) if shape.is_iterated and not shape.item else place
-            queue += [(child, holder.at_key(key)) for key, child in sorted(shape.fields.items())]
+            queue += [
+                (child, holder.at_key(key))
+                for key, child in sorted(shape.fields.items())
+                if not child.is_left_out
+            ]
         if shape.item:
             queue.append((shape.item, place.at_index(0)))

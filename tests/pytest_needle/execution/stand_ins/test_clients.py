@@ -95,6 +95,27 @@ CLIENTS = {
         """,
         "ClientResponseError TimeoutError ClientConnectorError",
     ),
+    "curl_cffi": (
+        """
+        from curl_cffi import requests
+        def post(url, timeout=5):
+            response = requests.post(url, json={"title": "a"}, timeout=timeout)
+            response.raise_for_status()
+            return response.json()
+        """,
+        "HTTPError Timeout ConnectionError",
+    ),
+    "curl_cffi-async": (
+        """
+        from curl_cffi import requests
+        async def post(url, timeout=5):
+            async with requests.AsyncSession() as session:
+                response = await session.post(url, json={"title": "a"}, timeout=timeout)
+            response.raise_for_status()
+            return response.json()
+        """,
+        "HTTPError Timeout ConnectionError",
+    ),
 }
 URL = "https://127.0.0.1:9/notes?draft=1#part"
 

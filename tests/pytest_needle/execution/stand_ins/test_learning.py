@@ -659,6 +659,89 @@ def page():
     if (made := CLASSES.get(data.get("object"), Thing)) is not Page:
         raise TypeError("expected a page")
     return made(data)
+
+def result_page():
+    data = fetch()
+    if {"result_page": Page}.get(data.get("object")) is not Page:
+        raise TypeError("expected a result page")
+    return Page(data)
+
+class Crate:
+    def __init__(self, *, mass, lid: Thing, colour=None):
+        self.mass, self.lid, self.colour = mass, lid["hinge"], colour
+    @classmethod
+    def read(cls, data):
+        return cls(**{key: value for key, value in data.items() if key != "links"})
+
+def built():
+    return Crate(**{**fetch(), "colour": "red"})
+
+def unwrapped():
+    data = fetch()
+    if type(data) is not dict:
+        raise RuntimeError("not an object")
+    return data["crate"]
+
+def verified():
+    reply = requests.get(BASE, timeout=5)
+    if reply.headers.get("x-product", "") != "Crates":
+        raise RuntimeError("this is another product")
+    return reply.json()
+
+def by_name():
+    import enum
+    return enum.Enum("Size", "SMALL LARGE")[fetch()["grade"]]
+
+def one_or_many():
+    data = fetch()["load"]
+    return [Thing(each) for each in data] if isinstance(data, list) else Thing(data)
+
+def with_extras():
+    data = fetch()
+    if "seal" in data:
+        bytes.fromhex(f"-{data['seal']}")
+    return data
+
+def stamped():
+    from dateutil.parser import isoparse
+    packed = fetch()["packed"]
+    return isoparse(packed)
+
+def long_code():
+    if len(code := str(fetch()["code"])) < 40:
+        raise ValueError(f"{code!r} must be at least 40 characters")
+    return code
+
+def titled():
+    if "short_title" not in (copy := dict(fetch().items())):
+        raise ValueError("no value was given for short_title")
+    return copy
+
+def table():
+    return [int(row["weight"]) for _, row in fetch()["pages"].items()]
+
+def flattened():
+    return {key: value for key, value in fetch().items()}
+
+def without_lid():
+    data = fetch()
+    return dict(lid=data.pop("lid"), **data)
+
+class Loose(Thing):
+    def __getattr__(self, name):
+        return None
+
+def modelled():
+    import datetime, pydantic
+    class Seal(pydantic.BaseModel):
+        made: str
+        @pydantic.field_validator("made")
+        def check(cls, text):
+            return datetime.datetime.strptime(text, "%d.%m.%Y")
+    class Box(pydantic.BaseModel, arbitrary_types_allowed=True):
+        seals: list[Seal]
+        thing: Thing | None = None
+    return Box(**fetch())
 """
 THROUGH_AN_SDK = {
     "a_link_on_its_own_host": "sdk.followed()['mass'] + 1",
@@ -672,6 +755,22 @@ THROUGH_AN_SDK = {
     "counted_items": "[each['mass'] + 1 for each in sdk.counted()]",
     "a_table_of_types": "sdk.by_type()[0].mass + 1",
     "strict_readers": "sdk.crates()",
+    "a_type_in_two_words": "sdk.result_page().mass + 1",
+    "fields_that_a_class_takes": "sdk.Crate.read(sdk.fetch()).colour.upper()",
+    "fields_that_a_class_requires": "sdk.built().mass",
+    "an_exact_type": "sdk.unwrapped()['mass'] + 1",
+    "a_header": "sdk.verified()['mass'] + 1",
+    "the_name_of_a_member": "sdk.by_name().name",
+    "a_list_where_one_would_do": "[each.mass for each in sdk.one_or_many()]",
+    "without_what_it_trips_over": "sdk.with_extras()['mass'] + 1",
+    "a_date": "sdk.stamped().year",
+    "a_least_length": "sdk.long_code()",
+    "a_field_that_an_error_names": "len(sdk.titled())",
+    "a_table_of_records": "sdk.table()",
+    "asked_of_a_copy": "(copy := sdk.flattened()) and copy.get('mass') + 1",
+    "a_field_taken_out": "sdk.without_lid()['lid'].upper()",
+    "an_attribute_that_may_be_missing": "sdk.Loose(sdk.fetch()).colour.upper()",
+    "deep_in_a_model": "sdk.modelled().seals[0].made.year",
     "a_type_that_is_named": "sdk.page().mass + 1",
 }
 
@@ -685,6 +784,51 @@ def test_replies_are_learnt_through_an_sdk(bench, tmp_path_factory, monkeypatch)
     results = {name: tools.call(name) for name in THROUGH_AN_SDK}
     assert {name: result.error for name, result in results.items() if not result.value} == {}
     assert results["attributes"].effects[0].sdk == "vendors_sdk"
+
+
+@pytest.mark.parametrize(
+    "way",
+    [
+        "await asyncio.to_thread(requests.get, BASE)",
+        "await asyncio.get_running_loop().run_in_executor(None, requests.get, BASE)",
+        "await anyio.to_thread.run_sync(requests.get, BASE)",
+        "(await asyncio.gather(httpx.AsyncClient().get(BASE)))[0]",
+    ],
+)
+def test_a_request_in_a_thread_or_a_task_belongs_to_the_line_that_asked(bench, way):
+    tools = bench(f"""
+        import anyio.to_thread, httpx, requests
+        async def count():
+            return ({way}).json()["data"] + 1
+        async def names():
+            return [each["name"] for each in ({way}).json()["data"]]
+    """)
+    count, names = tools.call("count"), tools.call("names")
+    assert (count.error, names.error, tools.once("count").error) == ("", "", "")
+    assert [name for _, _, name in names.effects[0].stack] == ["names"]
+
+
+def test_a_copy_from_another_thread_is_learnt(bench):
+    source = """
+        from concurrent.futures import ThreadPoolExecutor
+        def tool():
+            with ThreadPoolExecutor() as pool:
+                copy = pool.submit(lambda: {**get("/quote")}).result()
+            return copy.get("price")
+    """
+    assert bench(PRELUDE + textwrap.dedent(source)).call("tool").value
+
+
+def test_a_function_that_tidies_any_data_is_given_an_object(bench):
+    source = """
+        def tidied(data):
+            if isinstance(data, list):
+                return [tidied(each) for each in data]
+            return {key: tidied(value) for key, value in data.items()} if isinstance(data, dict) else data
+        def tool():
+            return tidied(get("/page"))
+    """
+    assert type(bench(PRELUDE + textwrap.dedent(source)).call("tool").value) is dict
 
 
 def test_a_text_that_stands_for_a_failure_is_not_taken_for_the_body(bench):

@@ -1,5 +1,7 @@
 import textwrap
 
+import pytest
+
 SHOP = """
 import os, subprocess, httpx
 BASE = "http://127.0.0.1:9"
@@ -351,6 +353,70 @@ def test_an_sdk_without_a_timeout_is_one_cause(fuzz, tmp_path, monkeypatch):
     """)
     assert outcome.verdicts("wake") == outcome.verdicts("rest") == [("no-timeout", "warning")]
     assert outcome.text.count("give the client of `vendors_client` a timeout") == 1
+    assert "0 errors, 1 warning;" in outcome.text
+
+
+VENDOR = """
+import requests
+class Widget: pass
+def fetch(path):
+    if not path.startswith("/"):
+        raise ValueError(f"{path!r} did not match pattern '/depot/[a-z]+'")
+    reply = requests.get("http://127.0.0.1:9/crates", params={"path": path}, timeout=5)
+    reply.raise_for_status()
+    return reply.json()
+def as_plain_data():
+    return {"crate": fetch("/")["crate"]}
+def trips():
+    return fetch("/") and Widget()["names"]
+"""
+
+
+@pytest.fixture
+def vendor(tmp_path, monkeypatch):
+    (tmp_path / "vendors_kit.py").write_text(VENDOR)
+    monkeypatch.syspath_prepend(tmp_path)
+
+
+def test_an_sdks_objection_is_a_refusal_and_teaches_the_argument(fuzz, vendor):
+    outcome = fuzz("""
+        import vendors_kit
+        @tool
+        def weigh(crate: str) -> int:
+            "Weigh a crate."
+            return vendors_kit.fetch(crate)["mass"] + 1
+    """)
+    assert not {"crash", "not-exercised"} & {rule for rule, _ in outcome.verdicts("weigh")}
+
+
+def test_what_an_sdk_makes_of_a_made_up_reply_is_no_crash(fuzz, vendor):
+    outcome = fuzz("""
+        import vendors_kit
+        @tool
+        def label() -> str:
+            "Give the label."
+            return vendors_kit.as_plain_data().label
+        @tool
+        def names() -> str:
+            "Give the names."
+            return vendors_kit.trips()
+    """)
+    assert outcome.verdicts("label") == outcome.verdicts("names") == [("not-exercised", "warning")]
+
+
+def test_an_sdk_that_blocks_the_loop_is_one_cause(fuzz, vendor):
+    outcome = fuzz("""
+        import vendors_kit
+        @tool
+        async def wake() -> None:
+            "Wake it."
+            vendors_kit.fetch("/wake")
+        @tool
+        async def rest() -> None:
+            "Rest it."
+            vendors_kit.fetch("/rest")
+    """)
+    assert outcome.verdicts("wake") == outcome.verdicts("rest") == [("blocks-loop", "warning")]
     assert "0 errors, 1 warning;" in outcome.text
 
 

@@ -6,6 +6,10 @@ import re
 from re import _parser
 from typing import Any
 
+STATED_PATTERN = (
+    r"""match(?: the)? (?:pattern|regex|regular expression) [`'"]/?(\S{2,200}?)/?[`'"](?!\S*[`'"])"""
+)
+"""How an error names the one that a value must match."""
 _CANDIDATES = "abcdefghijklmnopqrstuvwxyz123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ0 -_."
 _CATEGORIES = {"DIGIT": r"\d", "NOT_DIGIT": r"\D", "SPACE": r"\s", "NOT_SPACE": r"\S", "WORD": r"\w"}
 _USUAL_REPEATS = 3
