@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from pytest_needle.checks.calls.crash import CRASH
+from pytest_needle.checks.calls.swallowed import SWALLOWED
 from pytest_needle.execution.context import RunContext
 from pytest_needle.fuzz.findings.not_exercised import (
     is_exercised,
@@ -38,6 +40,12 @@ def result_of(
     arguments = made_up_arguments(search)
     if arguments and not is_exercised(search):
         cases = []  # The made-up arguments may be to blame.
+    crashes = {(case.fault.exception, case.fault.frames) for case in cases if case.fault.rule is CRASH}
+    cases = [
+        case
+        for case in cases
+        if case.fault.rule is not SWALLOWED or (case.fault.exception, case.fault.frames) not in crashes
+    ]
     fixes = (suggestion(case, search, context, cache, end) for case in cases)
     findings = [write_up(case, tools, root, fix) for case, fix in zip(cases, fixes, strict=True)]
     result = Result(search.tool, findings, is_exercised=is_exercised(search))

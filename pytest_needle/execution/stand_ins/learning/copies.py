@@ -77,8 +77,11 @@ def supply_named(notes: Notes, exception: BaseException) -> bool:
 
 def fill_copy(notes: Notes, frame: FrameType, copy: dict[Any, Any]) -> None:
     """`get` is about to be called on a dict. If that is a copy, it gets what the original would give."""
-    _, key, _ = _asked(peeking.expression(frame)) or (None, None, False)
-    if key and key not in copy and (original := _original_of(copy, notes, depth=1)) is not None:
+    call = peeking.expression(frame)
+    key = peeking.value_of(call.args[0], frame) if isinstance(call, ast.Call) and call.args else None
+    if type(key) is not str or not notes.is_spelt_out(key):
+        return
+    if key not in copy and (original := _original_of(copy, notes, depth=1)) is not None:
         value = original.get(key)
         if value is not None:
             copy[key] = value
@@ -89,6 +92,8 @@ def note_probe(notes: Notes, frame: FrameType) -> None:
     holder, key, is_optional = _asked(peeking.expression(frame)) or (None, None, False)
     if not (holder and key and is_optional) or hasattr(copy := peeking.value_of(holder, frame), key):
         return
+    if peeking.is_recursive(frame) or any(f".{key}(" in line for line in peeking.lines_to_come(frame)):
+        return  # It converts any value, or asks for a method.
     if is_spy(copy):  # An SDK would have made an object of it, had it been one.
         if copy._shape.kind == "unknown" and notes.copied and not hasattr(dict, key):
             copy._field(key, None)

@@ -19,12 +19,12 @@ from pytest_needle.execution.stand_ins.replies.knowledge import (
 from pytest_needle.execution.stand_ins.replies.making import Place, kind_at
 from pytest_needle.execution.stand_ins.replies.names import guess
 
-_MOST_SPIES = 20_000
+_MOST_SPIES, _MOST_LISTS = 20_000, 12
 
 
 class SpiedSource(Source):
     def spy(self, shape: Shape, place: Place) -> Any:
-        if len(self.notes.spies) > _MOST_SPIES:
+        if len(self.notes.spies) > _MOST_SPIES or place.path.count("[]") > _MOST_LISTS:
             raise GoingInCircles("it read a reply without end")
         is_fixed = type(self.maker.fixed.get(place.path, "")) not in (str, int, float)
         if (is_fixed and shape.kind != "json") or self.maker.is_withheld(shape, place):

@@ -768,6 +768,7 @@ THROUGH_AN_SDK = {
     "a_field_that_an_error_names": "len(sdk.titled())",
     "a_table_of_records": "sdk.table()",
     "asked_of_a_copy": "(copy := sdk.flattened()) and copy.get('mass') + 1",
+    "asked_of_a_copy_in_a_loop": "(copy := sdk.flattened()) and all(copy.get(key) for key in ('lid', 'rim'))",
     "a_field_taken_out": "sdk.without_lid()['lid'].upper()",
     "an_attribute_that_may_be_missing": "sdk.Loose(sdk.fetch()).colour.upper()",
     "deep_in_a_model": "sdk.modelled().seals[0].made.year",
@@ -817,6 +818,19 @@ def test_a_copy_from_another_thread_is_learnt(bench):
             return copy.get("price")
     """
     assert bench(PRELUDE + textwrap.dedent(source)).call("tool").value
+
+
+def test_a_function_that_converts_any_value_adds_no_fields(bench):
+    source = """
+        def converted(value):
+            if hasattr(value, "item"):
+                return converted(value.item())
+            return {key: converted(each) for key, each in value.items()} if isinstance(value, dict) else value
+        def tool():
+            return converted({**get("/quote")}.get("price") or get("/quote")["price"])
+    """
+    result = bench(PRELUDE + textwrap.dedent(source)).call("tool")
+    assert result.value and "item" not in str(result.value)
 
 
 def test_a_function_that_tidies_any_data_is_given_an_object(bench):
