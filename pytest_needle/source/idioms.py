@@ -11,11 +11,20 @@ from typing import Literal, TypeAlias
 from pytest_needle.source.syntax import Function
 
 Role: TypeAlias = Literal[
-    "replaced", "searched", "threshold", "sign checked", "or default", "if used", "if compared", "slice bound"
+    "replaced",
+    "searched",
+    "threshold",
+    "sign checked",
+    "or default",
+    "if used",
+    "if compared",
+    "slice bound",
+    "table key",
 ]
 """A text that is replaced or searched for. A number that an item's field is compared with, or that is kept
 from being negative. A value whose truth decides whether a default takes its place, whether it is stored or
-sent, and whether it is compared with anything. The end of a slice."""
+sent, and whether it is compared with anything. The end of a slice. A key in a fixed table, which gives a
+fixed value for any other."""
 
 COMMON_METHODS = frozenset(
     {"get", "post", "put", "patch", "delete", "request", "send", "run", "execute", "read", "write", "open"}
@@ -139,6 +148,8 @@ def roles_in(node: ast.AST) -> Iterator[tuple[ast.AST, Role]]:
             yield first, _SEARCHING[name]
         case ast.Call(ast.Attribute(pattern, "sub" | "subn")):
             yield pattern, "replaced"
+        case ast.Call(ast.Attribute(table, "get"), [key, default]) if _is_fixed_lookup(table, default):
+            yield key, "table key"
         case ast.Slice(None, ast.expr() as end):
             yield end, "slice bound"
         case ast.Call(ast.Name("max" | "abs"), arguments):
@@ -151,6 +162,11 @@ def roles_in(node: ast.AST) -> Iterator[tuple[ast.AST, Role]]:
                 yield from ((each, "sign checked") for each in operands)
             for field in (each for each in operands if isinstance(each, ast.Subscript | ast.Attribute)):
                 yield from ((each, "threshold") for each in operands if each is not field)
+
+
+def _is_fixed_lookup(table: ast.expr, default: ast.expr) -> bool:
+    is_empty = ast.unparse(default) in ("None", "''", "0", "[]", "{}", "()", "False")
+    return isinstance(table, ast.Name | ast.Dict) and is_fixed(table) and is_fixed(default) and not is_empty
 
 
 def _is_a_table(node: ast.expr) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from pytest_needle.execution.stand_ins import is_varied
 from pytest_needle.model.call import Call
 from pytest_needle.model.data import JSON_TEXT, get
 from pytest_needle.model.fault import Fault
@@ -34,6 +35,7 @@ def check(trace: Trace) -> Iterator[Fault]:
         return
     if error is None and _has_stray_json(trace.call):
         return
+    is_ordinary = not any(map(is_varied, trace.call.replies))
     if error is None:
         yield Fault(
             HIDDEN_CONSTRAINT, f"the schema allows a call that was rejected: {ending.text}", variant="any"
@@ -41,7 +43,7 @@ def check(trace: Trace) -> Iterator[Fault]:
     elif error.is_vague and not trace.details.caught:
         message = f"a bare {error.name} does not say whether the call or the tool is at fault: {error.text}"
         yield Fault(VAGUE, message, error.name, error.frames, fix=_how_to_refuse(trace.call.tool))
-    elif error.text.strip(": ") == error.name and error.name.endswith("ToolError") and not trace.call.replies:
+    elif error.text.strip(": ") == error.name and error.name.endswith("ToolError") and is_ordinary:
         fix = "say what was wrong with the call"
         yield Fault(VAGUE, "it refuses the call with no text at all", error.name, error.frames, fix=fix)
     elif error.is_hidden and not error.is_vague:

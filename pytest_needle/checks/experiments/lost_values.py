@@ -50,6 +50,7 @@ _STANDING_FOR_OTHERS = frozenset({"default", "auto", "all", "any", "none", "othe
 _OF_BOTH_TYPES = ((WORDS[0], WORDS[1]), ([WORDS[0]], [WORDS[1]]))
 # These say how another value is to be read, and mean nothing without it.
 _QUALIFIERS = frozenset({"zone", "timezone", "tz", "unit", "currency", "format", "type", "encoding", "order"})
+_KEY_OF_A_TABLE = re.compile(r"""["']([\w -]+)["']: """)
 _SAYS_ALIKE = r"alias|same as|synonym|equivalent"
 _SAYS_LENIENT = r"fall(?:s|ing)? ?back|invalid|unknown|unrecogni|otherwise|anything else|other values"
 _SAYS_WHEN = r"\b(?:if|when|unless|only|with|requires?|needs?)\b"
@@ -165,28 +166,37 @@ class LostValues(Inquiry):
         return None
 
     def _taken_for_the_default(self) -> Case | None:
-        """Its description lists the choices, and a misspelt one is not refused."""
+        """Its description or a table lists the choices, and a misspelt one is not refused."""
         parameter = self._parameter
-        listed = parameter.listed if parameter.is_free_text and not parameter.mentions(_SAYS_LENIENT) else []
+        if not parameter.is_free_text or parameter.mentions(_SAYS_LENIENT):
+            return None
         # With two choices, `if` and `else` are how it is usually written, and the answer shows which it was.
-        if len(listed) < 3 or parameter.default not in listed:
+        if len(parameter.listed) > 2 and parameter.default in parameter.listed:
+            choices, usual_ones = parameter.listed[:MOST_VALUES], [parameter.default]
+        elif "table key" in self._found.roles and sends(self._lab.subject):
+            choices = usual_ones = self._keys_that_worked()
+        else:
             return None
         for bench, base in islice(self._modes(), 1):
-            unknown, usual = (
-                self._try(bench, base.trace.call, each) for each in (NO_MATCH, parameter.default)
-            )
-            if (
-                unknown
-                and usual
-                and are_alike(unknown, usual, parameter)
-                and not holds(answer_of(unknown.trace), NO_MATCH)
-            ):
-                others = (self._try(bench, base.trace.call, each) for each in listed[:MOST_VALUES])
-                if any(step and not are_alike(step, usual, parameter) for step in others):
-                    message = f"a misspelt {self._name} is silently taken for {parameter.default!r}"
-                    fix = "make it a `Literal`, or refuse other values"
-                    return self._case("unknown", message, fix, bench, unknown, usual)
+            unknown = self._try(bench, base.trace.call, NO_MATCH)
+            if unknown is None or holds(answer_of(unknown.trace), NO_MATCH):
+                return None
+            steps = {each: self._try(bench, base.trace.call, each) for each in (*usual_ones, *choices)}
+            alike = [each for each, step in steps.items() if step and are_alike(unknown, step, parameter)]
+            differs = any(step and each not in alike for each, step in steps.items())
+            if differs and alike and alike[0] in usual_ones and (usual := steps[alike[0]]):
+                message = f"a misspelt {self._name} is silently taken for {alike[0]!r}"
+                fix = "make it a `Literal`, or refuse other values"
+                return self._case("unknown", message, fix, bench, unknown, usual)
         return None
+
+    def _keys_that_worked(self) -> list[str]:
+        subject, parameter = self._lab.subject, self._parameter
+        keys = set(_KEY_OF_A_TABLE.findall(subject.source))
+        values = (parameter.default, *values_of(subject, parameter))
+        return list(dict.fromkeys(each for each in values if type(each) is str and each in keys))[
+            :_MOST_MEMBERS
+        ]
 
     def _one_member_only(self) -> Case | None:
         parameter = self._parameter

@@ -13,13 +13,14 @@ from pytest_needle.checks.calls.crash import CRASH
 from pytest_needle.checks.evidence import exchanges, spelt
 from pytest_needle.checks.experiments.ground import Ground, calls_of, varied
 from pytest_needle.checks.experiments.lab import Bench, Lab, Step, shortened
-from pytest_needle.checks.experiments.purposes import Parameter, parameters_of
+from pytest_needle.checks.experiments.purposes import Parameter, description_of, parameters_of
 from pytest_needle.model.call import Call
 from pytest_needle.model.data import ABSENT, get, places, put
 from pytest_needle.model.effects import FileAccess, Sql
 from pytest_needle.model.fault import Case, Fault
 from pytest_needle.model.rule import Rule
 from pytest_needle.model.trace import Trace
+from pytest_needle.model.values import words_of
 
 REFUSED_EXAMPLE = Rule(
     "refused-example",
@@ -43,12 +44,15 @@ _DISOWNS = re.compile(
     r"|must be|one of|expected|choose",
     re.IGNORECASE,
 )
+_GIVES_UP = re.compile(r"fail|could ?n|can(?:'|no)t|unable", re.IGNORECASE)
 _ON_CONDITION = re.compile(
     r"\b(?:when|if|requires?|required|needs?|only|unless|without|together|before|after|first|already"
     r"|transition|(?:dis|en)abled|configured|installed)\b",
     re.IGNORECASE,
 )
 _RANGE = re.compile(r"(?<![\w.-])(\d[\d,]*) ?(?:to|-|\u2013|\.\.) ?(\d[\d,]*\d|\d)(?![\w-]|\.\d)")
+_SPECIAL = re.compile(r"(?<![\w.-])(-1|0) (?:for|means|=|gives|disables|to (?!\d))", re.IGNORECASE)
+_OF_A_SIZE = re.compile(r"range|positive|negative|at least|greater|between|from \d|>=?", re.IGNORECASE)
 _GREATEST = re.compile(r"(?:up to|at most|max(?:imum)?(?: of| is|:)?) (\d[\d,]*\d|\d)\b", re.IGNORECASE)
 
 
@@ -59,6 +63,7 @@ def check(lab: Lab) -> Iterator[Case]:
         for parameter in parameters_of(lab.subject):
             yield from islice(_choices(lab, parameter), 1)
             yield from islice(_ends(lab, parameter), 1)
+            yield from islice(_special_numbers(lab, parameter), 1)
 
 
 def _examples(lab: Lab) -> Iterator[Case]:
@@ -135,8 +140,11 @@ def _is_disowned(trace: Trace, parameter: Parameter, offer: Any) -> bool:
         # A switch, or a value that is left out, may call for other arguments, and that may be how it checks.
         return type(offer) is str or trace.details.handled.name != "TypeError"
     value = parameter.default if offer is ABSENT else offer
-    if not value or value is True or _ON_CONDITION.search(ending.text):
+    if not value or _ON_CONDITION.search(ending.text):
         return False
+    if value is True:  # A refusal that is meant says something of the switch, or of what it needs.
+        words = {*words_of(ending.text)}
+        return bool(_GIVES_UP.search(ending.text)) and words.isdisjoint(_names_of(trace.call))
     others = (
         each for path, each in places(trace.call.arguments) if path[: len(parameter.path)] != parameter.path
     )
@@ -146,6 +154,10 @@ def _is_disowned(trace: Trace, parameter: Parameter, offer: Any) -> bool:
         return False  # It is the two together that are refused.
     names_it = re.search(rf"\b(?:{re.escape(parameter.name)}|{re.escape(str(value))})\b", ending.text, re.I)
     return bool(names_it and _DISOWNS.search(ending.text))
+
+
+def _names_of(call: Call) -> set[str]:
+    return {word for name in call.tool.parameters.get("properties", ()) for word in words_of(name)}
 
 
 def _ends(lab: Lab, parameter: Parameter) -> Iterator[Case]:
@@ -165,6 +177,21 @@ def _ends(lab: Lab, parameter: Parameter) -> Iterator[Case]:
                 said = outer.trace.ending.text
                 if parameter.name in said and text.replace(",", "") in said.replace(",", ""):
                     yield _case(lab, parameter, f"lets `{parameter.name}` be {end}", bench, outer)
+
+
+def _special_numbers(lab: Lab, parameter: Parameter) -> Iterator[Case]:
+    """The description gives 0 or -1 a meaning of its own, and the tool refuses it for its size."""
+    is_alone = sum(each.type == "integer" for each in parameters_of(lab.subject)) == 1
+    said = f"{parameter.text} {description_of(lab.tool) if is_alone else ''}"
+    for number in map(int, dict.fromkeys(_SPECIAL.findall(said) if parameter.type == "integer" else ())):
+        if any(get(each, parameter.path) == number for each in lab.successes):
+            continue
+        for bench, base in islice(_modes(lab), 1):
+            step = (call := varied(lab.subject, base.trace.call, parameter.path, number)) and bench.trial(
+                call
+            )
+            if step and step.trace.ending.kind in _TURNED_DOWN and _OF_A_SIZE.search(step.trace.ending.text):
+                yield _case(lab, parameter, f"lets `{parameter.name}` be {number}", bench, step)
 
 
 def _case(lab: Lab, parameter: Parameter, offer: str, bench: Bench, step: Step) -> Case:

@@ -181,3 +181,7 @@ def test_a_large_text_is_masked_quickly_among_many_secrets():
     started = time.process_time()
     assert mask(filler + values[-1]) == filler + references[-1]
     assert time.process_time() - started < 1
+
+
+def test_the_name_of_a_field_is_no_key():
+    assert remember("key", "exDividendDate") == "exDividendDate"

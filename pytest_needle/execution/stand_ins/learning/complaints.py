@@ -9,13 +9,19 @@ from itertools import pairwise
 from traceback import walk_tb
 from typing import Any
 
-from pytest_needle.execution.stand_ins.learning.copies import mend_copy, supply_arguments, supply_named
+from pytest_needle.execution.stand_ins.learning.copies import (
+    is_a_copy,
+    mend_copy,
+    supply_arguments,
+    supply_named,
+)
 from pytest_needle.execution.stand_ins.learning.spies import NumberSpy, Spy, TextSpy
-from pytest_needle.execution.stand_ins.learning.watching import KINDS, Notes, Source, Watched, plain
+from pytest_needle.execution.stand_ins.learning.watching import KINDS, Notes, Watched, plain
 from pytest_needle.execution.stand_ins.replies.forms import raising_frame
-from pytest_needle.execution.stand_ins.replies.knowledge import LIKELY, USED, Shape
-from pytest_needle.execution.stand_ins.replies.making import OWN_LINK, Place, kind_at
+from pytest_needle.execution.stand_ins.replies.knowledge import LIKELY, USED
+from pytest_needle.execution.stand_ins.replies.making import OWN_LINK, UNREAD_KEYS, kind_at
 from pytest_needle.execution.stand_ins.replies.names import LINKS_HOST, guess, snake_case
+from pytest_needle.model.data import get
 from pytest_needle.model.errors import problems_in
 from pytest_needle.model.patterns import STATED_PATTERN
 from pytest_needle.source.sdks import package_of
@@ -55,13 +61,13 @@ def mend(notes: Notes, exception: BaseException) -> bool:
     """Mend what an exception says is wrong with a made-up value. Return whether it concerns one."""
     if any(each(notes, exception) for each in (mend_copy, _supply_refused, supply_arguments, _satisfy_sdk)):
         return True
-    if problems_in(exception):  # A model is given plain data, so the texts deep in it have no spies yet.
-        for whole in [spy for spy in notes.spies if not spy._place.path and spy._kind in ("object", "list")]:
-            _spy_on_texts(whole._source, whole._shape, whole._place)
+    read = notes.spies.copy()
+    spies = [*_texts_without_spies(notes), *read]
+    notes.spies = read
     messages = [
         f"{each['msg']} {each['input']}" for each in problems_in(exception) if type(each["input"]) is str
     ]
-    mended = [_mend_value(notes.spies, exception, each) for each in messages or [text_of(exception)]]
+    mended = [_mend_value(spies, exception, each) for each in messages or [text_of(exception)]]
     return any(mended) or supply_named(notes, exception)
 
 
@@ -80,15 +86,20 @@ def _supply_refused(notes: Notes, exception: BaseException) -> bool:
     return bool(named)
 
 
-def _spy_on_texts(source: Source, shape: Shape, place: Place) -> None:
-    kind = kind_at(shape, place)
-    if kind == "string":
-        source.spy(shape, place)
-    elif kind == "list" and shape.item:
-        _spy_on_texts(source, shape.item, place.at_index(0))
-    elif kind == "object":
-        for key, field in shape.fields.items():
-            _spy_on_texts(source, field, place.at_key(key))
+def _texts_without_spies(notes: Notes) -> list[Any]:
+    """A model is given plain data, so the texts deep in it have no spies yet."""
+    known = {id(spy._shape) for spy in notes.spies}
+    queue = [(spy._source, spy._shape, spy._place) for spy in notes.spies if not spy._place.path]
+    texts = []
+    for source, shape, place in queue:
+        kind = kind_at(shape, place)
+        if kind == "string" and id(shape) not in known and not source.maker.is_absent(shape, place):
+            texts.append(source.spy(shape, place))
+        elif kind == "list" and shape.item:
+            queue.append((source, shape.item, place.at_index(0)))
+        elif kind == "object":
+            queue += [(source, field, place.at_key(key)) for key, field in shape.fields.items()]
+    return [text for text in texts if type(text) is TextSpy]
 
 
 def _mend_value(spies: Sequence[Any], exception: BaseException, message: str) -> bool:
@@ -174,9 +185,32 @@ def _satisfy_sdk(notes: Notes, exception: BaseException) -> bool:
 
 
 def rejects_own_object(notes: Notes, exception: BaseException) -> bool:
-    """Whether a model has refused an object of the user's making, whatever made-up values that holds."""
+    """Whether a model has refused an object that the code has made, whatever made-up values that holds."""
     given = (each["input"] for each in problems_in(exception) if each["type"].endswith("_type"))
-    return any(notes.code.owns_class(type(each)) for each in given)
+    return any(
+        notes.code.owns_class(type(each)) or (hasattr(type(each), "model_fields") and not notes.sdks)
+        for each in given
+    )
+
+
+def lacks_own_keys(notes: Notes, exception: BaseException, data: dict[str, Any]) -> bool:
+    """Whether a model misses a field of a dict whose keys the code has chosen, and no reply."""
+    if notes.sdks or notes.refused:
+        return False
+    # An object that no model describes may have been passed on whole, as plain data.
+    shapes = [spy._shape for spy in notes.spies if spy._kind == "object"]
+    loose = [
+        {*each.fields} for each in shapes if not any(field.is_required for field in each.fields.values())
+    ]
+    for problem in (each for each in problems_in(exception) if each["type"] == "missing"):
+        holder: Any = data
+        for step in problem["loc"][:-1]:
+            holder = get(holder, (step,)) if type(holder) in (dict, list) else None
+        if type(holder) is not dict or is_a_copy(holder, notes):
+            continue
+        if not any(holder.keys() <= keys for keys in (UNREAD_KEYS, *loose)):
+            return True
+    return False
 
 
 def is_own_fault(notes: Notes, exception: BaseException, is_spied_on: bool) -> bool:

@@ -219,7 +219,8 @@ class Container(Scalar):
             key = operator.index(key)
         if not issubclass(type(key), int):
             return self._field(key)
-        if self._shape.kind == "string" and self._shape.certainty >= USED:
+        is_text = self._shape.kind == "string" and self._shape.certainty >= USED
+        if is_text or (is_standard(peeking.reader()) and self._is_text_to_library()):
             return plain(self)[key]
         if all(field.is_optional for field in self._shape.fields.values()):
             self._become_list()

@@ -143,6 +143,10 @@ def _add_fields(original: Watched, copy: Any, frame: FrameType, holder: ast.expr
             original._shape.child(key).is_optional = is_optional
 
 
+def is_a_copy(data: dict[str, Any], notes: Notes) -> bool:
+    return _original_of(data, notes, depth=1) is not None
+
+
 def _original_of(copy: Any, notes: Notes, depth: int = _DEEPEST_INSIDE) -> Any:
     if not (held := {id(each) for each in _contents(copy, depth)}):
         return None

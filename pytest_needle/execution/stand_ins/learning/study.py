@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial, wraps
+from io import StringIO
 from traceback import walk_stack
 from types import FrameType
 from typing import Any, NamedTuple, get_args
@@ -18,7 +19,12 @@ from typing import Any, NamedTuple, get_args
 from pytest_needle.execution.stand_ins.learning import peeking
 from pytest_needle.execution.stand_ins.learning.aws import declare_xml
 from pytest_needle.execution.stand_ins.learning.classes import answer_isinstance, answer_type
-from pytest_needle.execution.stand_ins.learning.complaints import is_own_fault, mend, rejects_own_object
+from pytest_needle.execution.stand_ins.learning.complaints import (
+    is_own_fault,
+    lacks_own_keys,
+    mend,
+    rejects_own_object,
+)
 from pytest_needle.execution.stand_ins.learning.copies import fill_copy, note_default, note_probe
 from pytest_needle.execution.stand_ins.learning.declarations import (
     admits,
@@ -38,6 +44,7 @@ from pytest_needle.execution.stand_ins.learning.spies import (
 )
 from pytest_needle.execution.stand_ins.learning.watching import Notes, Source, is_spy, plain
 from pytest_needle.execution.stand_ins.patching import Function, Patcher
+from pytest_needle.execution.stand_ins.replies.forms import is_standard
 from pytest_needle.execution.stand_ins.replies.knowledge import (
     DECLARED,
     HINTED,
@@ -147,6 +154,7 @@ class Study:
             "botocore.parsers:ResponseParser.parse": self._aws,
             "feedparser:parse": self._feed,
             "csv:DictReader.__next__": self._csv,
+            "csv:reader": self._csv_rows,
             "pandas:DataFrame.__init__": _data_frame,
             "base64:b64decode": self._base64,
             "base64:urlsafe_b64decode": self._base64,
@@ -240,6 +248,18 @@ class Study:
 
         return next_row
 
+    def _csv_rows(self, real: Function) -> Function:
+        def reader(lines: Any, *args: Any, **kwargs: Any) -> Any:
+            text = self._spy_for(lines.getvalue() if type(lines) is StringIO else lines)
+            if text is None or is_standard(peeking.reader()):  # A DictReader has a hook of its own.
+                return real(lines, *args, **kwargs)
+            if not text._place.path and not self.endpoints[text._source.key].is_parsed:
+                text._shape.kind = "split" if text._shape.kind == "split" else "string"
+            delimiter = real((), *args, **kwargs).dialect.delimiter
+            return iter([line.split(delimiter) for line in text.splitlines()])
+
+        return reader
+
     def _rows(self, reader: csv.DictReader[str]) -> Any:
         dialect = reader.reader.dialect
         header = [str(plain(name)) for name in reader.fieldnames or ()]
@@ -278,7 +298,12 @@ class Study:
     def _constructor(self, real: Function) -> Function:
         @wraps(real)
         def construct(model: Any, /, **data: Any) -> None:
-            real(model, **_validated(data, type(model), self.notes))
+            try:
+                real(model, **_validated(data, type(model), self.notes))
+            except ValueError as error:
+                if self.notes.code.owns_class(type(model)) and lacks_own_keys(self.notes, error, data):
+                    self.notes.own_errors.append(error)
+                raise
 
         return construct
 
@@ -358,7 +383,8 @@ class Study:
         return [
             each
             for each in exceptions
-            if rejects_own_object(self.notes, each)
+            if each in self.notes.own_errors
+            or rejects_own_object(self.notes, each)
             or (not mend(self.notes, each) and is_own_fault(self.notes, each, is_spied_on))
         ]
 

@@ -17,7 +17,7 @@ from pytest_needle.model.variables import made_up_value
 Run: TypeAlias = Callable[[Replies], Report | None]
 """Makes the call as a study. None stands for a call that sent nothing, or died."""
 
-_WRONG_WITH_ANY_REPLY = ("NameError", "ImportError", "ModuleNotFoundError")
+_WRONG_WITH_ANY_REPLY = ("NameError", "ImportError", "ModuleNotFoundError", "ValidationError")
 _STATUSES_OF_WRITES = (201, 202, 204)
 _MOST_ROUNDS = 8
 _MOST_TRIALS = 8

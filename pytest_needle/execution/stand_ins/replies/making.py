@@ -22,6 +22,7 @@ OWN_LINK = "own-link"
 """The style of an address below the request's, for code that follows no link to another host."""
 # For an object that the code passes on without reading it.
 _UNREAD = {"id": Shape(), "name": Shape()}
+UNREAD_KEYS = frozenset(_UNREAD)
 _UNREAD_ERROR = {"message": Shape()}
 _EMPTY = Shape()
 _LISTS_OF_TEXTS = ("files", "paths", "names", "ids", "tags", "keys", "labels", "urls", "lines", "words")

@@ -96,3 +96,56 @@ def test_an_example_that_only_our_reply_lacks(said):
         return "moved"
     """
     assert said(source, "refused-example") == {}
+
+
+def test_a_special_number_a_switch_and_a_table(said):
+    source = """
+    import httpx
+    DEPOTS = {"leeds": "LDS", "york": "YRK", "hull": "HUL"}
+    def get(**params):
+        return httpx.get("http://127.0.0.1:9/vans", params=params, timeout=5).raise_for_status().json()
+    def picked(place, least):
+        if not least <= place < 3:
+            raise ToolError(f"{place} is out of range")
+        return "abc"[place]
+    @tool
+    def refuses_the_last(place: int) -> str:
+        "Pick a van, counted from 0. Use -1 for the last."
+        return picked(place, 0)
+    @tool
+    def takes_the_last(place: int) -> str:
+        "Pick a van, counted from 0. Use -1 for the last."
+        return picked(place, -1)
+    @tool
+    def never_fresh(renew: bool = False) -> dict:
+        "List the vans."
+        if renew:
+            raise ToolError("The vans could not be fetched.")
+        return get()
+    @tool
+    def says_why(renew: bool = False) -> dict:
+        "List the vans."
+        if renew:
+            raise ToolError("This plan cannot renew a list.")
+        return get()
+    @tool
+    def guesses_a_depot(depot: str = "leeds") -> dict:
+        "List the vans of a depot."
+        return get(code=DEPOTS.get(depot.lower(), "LDS"))
+    @tool
+    def passes_a_depot_on(depot: str = "leeds") -> dict:
+        "List the vans of a depot."
+        return get(code=DEPOTS.get(depot.lower(), depot))
+    @tool
+    def refuses_in_silence(driver: str) -> dict:
+        "Give a driver's van."
+        if driver not in get()["drivers"]:
+            raise ToolError("")
+        return {}
+    """
+    assert said(source, "refused-example", "ignored-argument", "vague-refusal", calls=60) == {
+        "refuses_the_last": "lets `place` be -1",
+        "never_fresh": "offers `renew`=True",
+        "guesses_a_depot": "silently taken for 'leeds'",
+        "refuses_in_silence": "no text at all",
+    }

@@ -833,6 +833,32 @@ def test_a_function_that_converts_any_value_adds_no_fields(bench):
     assert result.value and "item" not in str(result.value)
 
 
+@pytest.mark.parametrize(
+    "lines", ["text.splitlines()", "io.StringIO(text)", "get('/levels')['csv'].splitlines()"]
+)
+def test_rows_are_learnt_from_a_plain_csv_reader(bench, lines):
+    source = f"""
+        def tool():
+            text = requests.get(BASE, timeout=5).text
+            return [(month, float(level)) for month, level in csv.reader({lines}, delimiter=";")]
+    """
+    assert len(bench(PRELUDE + "import requests" + textwrap.dedent(source)).call("tool").value) == 2
+
+
+def test_a_text_is_learnt_after_it_has_been_through_a_model(bench):
+    source = """
+        import pydantic
+        class Seal(pydantic.BaseModel):
+            pressed: str
+        class Deed(pydantic.BaseModel):
+            seals: list[Seal]
+        def tool():
+            deed = Deed.model_validate(get("/deed"))
+            return datetime.date.fromisoformat(deed.seals[0].pressed).year
+    """
+    assert bench(PRELUDE + textwrap.dedent(source)).call("tool").value
+
+
 def test_a_function_that_tidies_any_data_is_given_an_object(bench):
     source = """
         def tidied(data):

@@ -92,3 +92,33 @@ def test_the_users_own_models_say_what_can_go_wrong(fuzz):
     assert outcome.verdicts("forgets_null") == [("fragile-reply", "warning")]
     assert outcome.verdicts("allows_for_null") == outcome.verdicts("nullable_from_habit") == []
     assert ("crash", "error") in outcome.verdicts("gives_an_object_for_a_text")
+
+
+def test_a_model_that_misses_what_the_code_left_out(fuzz):
+    outcome = fuzz("""
+        import httpx, pydantic
+        class Loan(pydantic.BaseModel):
+            isbn: str
+            days: int
+        class Envelope(pydantic.BaseModel):
+            loan: dict
+        def get():
+            return httpx.get("http://127.0.0.1:9/loan", timeout=5).raise_for_status().json()
+        @tool
+        def renames() -> dict:
+            "Give the loan."
+            loan = Loan.model_validate(get())
+            return Loan(isbn=loan.isbn, length=loan.days).model_dump()
+        @tool
+        def spreads() -> dict:
+            "Give the loan."
+            return Loan(**get()).model_dump()
+        @tool
+        def unwraps() -> dict:
+            "Give the loan."
+            return Loan(**Envelope.model_validate(get()).loan).model_dump()
+    """)
+    errors = {name: outcome.findings(name, "error") for name in ("renames", "spreads", "unwraps")}
+    assert {name: [each["exception"] for each in found] for name, found in errors.items() if found} == {
+        "renames": ["ValidationError"]
+    }
