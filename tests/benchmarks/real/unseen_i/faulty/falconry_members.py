@@ -1,0 +1,64 @@
+"""Look up the members of a falconry club."""
+
+import re
+from typing import Annotated
+
+import requests
+
+from needle import Field, ToolError, tool
+
+BASE_URL = "http://127.0.0.1:9/falconry"
+MAX_REPLY_BYTES = 40_000
+
+
+def _decoded(response) -> dict:
+    if not 200 <= response.status_code < 300:
+        raise ToolError(f"The reply from the club was {response.status_code} {response.text[:300]}")
+    if len(response.content) > MAX_REPLY_BYTES:
+        raise ToolError("The reply from the club is too large to pass on.")
+    try:
+        reply = response.json()
+    except ValueError as error:
+        raise ToolError("The reply from the club is not JSON.") from error
+    if not isinstance(reply, dict):
+        raise ToolError("The reply from the club is not an object.")
+    return reply
+
+
+def _send(method: str, path: str, **options):
+    try:
+        return requests.request(method, BASE_URL + path, timeout=10, **options)
+    except (requests.RequestException, ValueError) as error:
+        raise ToolError(f"The request to the club failed: {error!r}") from error
+
+
+def _call(method: str, path: str, **options) -> dict:
+    return _decoded(_send(method, path, **options))
+
+
+def _text(value: str, what: str, longest: int = 200) -> str:
+    if not value.strip() or len(value) > longest:
+        raise ToolError(f"{what} must not be blank or longer than {longest} characters.")
+    if re.search(r"[\x00\ud800-\udfff]", value):
+        raise ToolError(f"{what} has a character that is not text.")
+    return value
+
+
+def _rows(reply: dict, key: str) -> list[dict]:
+    rows = reply.get(key)
+    if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
+        raise ToolError(f"The reply from the club has no list of {key}.")
+    return rows
+
+
+@tool
+def member_profile(handle: str) -> dict:
+    """Get the profile of the member with this handle."""
+    _text(handle, "handle")
+    return _call("GET", f"/members/{handle}/profile")
+
+
+@tool
+def list_meets(year: Annotated[int, Field(ge=1950, le=2100)]) -> list[dict]:
+    """List the club's field meets of a year."""
+    return _rows(_call("GET", "/meets", params={"year": year}), "meets")
