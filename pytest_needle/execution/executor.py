@@ -32,7 +32,7 @@ from pytest_needle.model.call import Call
 from pytest_needle.model.data import pack
 from pytest_needle.model.state import State
 from pytest_needle.model.tool import ToolUnderTest
-from pytest_needle.model.trace import NO_DETAILS, SUCCESS, Details, Ending, Place, Trace
+from pytest_needle.model.trace import NO_DETAILS, SUCCESS, Details, Ending, Place, Raised, Trace
 from pytest_needle.source.flow import is_set_up_once
 
 _SECONDS_TO_SET_UP = 30.0
@@ -200,6 +200,10 @@ class Executor:
         self._worker.restart()
         self._earlier.clear()
         self.worker_number += self._step
+
+    def is_unavoidable(self, error: Raised) -> bool:
+        """Whether a study has shown that no reply avoids this."""
+        return any(self.context.knowledge.is_unavoidable(error.name, *each[:2]) for each in error.frames[-1:])
 
     def variants(self, trace: Trace) -> list[Variant]:
         """Return other replies that the requests and programs of a call could have got."""

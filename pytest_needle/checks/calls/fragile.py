@@ -59,6 +59,8 @@ def check(trace: Trace) -> Iterator[Fault]:
     elif has_no_content and (error or _UNPARSED in ending.text):
         harm = f"the change is made, but it fails with {error.text if error else ending.text}"
         fix = _OF_NO_CONTENT
+    elif error is None and ending.cause == "tripped":
+        harm = f"its result is refused: {ending.text}"
     elif error and not _is_plainly_required(error, varied):
         harm = f"it {'swallows' if ending.kind == 'ok' else 'fails with'} {error.text}"
         fix = _OF_A_NULL if "None" in error.text else None

@@ -20,7 +20,7 @@ from pytest_needle.checks.experiments.ground import (
     varied,
 )
 from pytest_needle.checks.experiments.lab import Lab, Script
-from pytest_needle.checks.experiments.purposes import Parameter, only_reads, parameters_of
+from pytest_needle.checks.experiments.purposes import Parameter, description_of, only_reads, parameters_of
 from pytest_needle.model.call import Call, with_defaults
 from pytest_needle.model.data import ABSENT, JSON_TEXT, get
 from pytest_needle.model.effects import Program, Request
@@ -43,6 +43,8 @@ _OBJECT = re.compile(
     r"<(?:coroutine object|generator object|bound method|[\w.]+ object at 0x)[^<>]*>"
     r"|annotation=\w+ required=\w+"
 )
+_PYTHON_DATA = re.compile(r"\[?\{'\w+': .*\}\]?", re.DOTALL)
+_PROMISES_JSON = re.compile(r"(?i)\b(?:as|returns?:?)\s+(?:an? )?(?:str: )?json")
 _ADDRESS = re.compile(r" at 0x\w+")  # It differs from run to run.
 _PROBE = f"{WORDS[0]} {WORDS[1]} Łódź"
 _ENCODED = re.compile(f"{WORDS[0]}(?:%20|\\+){WORDS[1]}")
@@ -54,6 +56,7 @@ _FIXES = {
     "list": "join the members as the service expects, or pass them in `params=`",
     "record": "write it with `json.dumps`, or pass it in `json=`",
     "json": "give `json=` the data itself, and let it write the text",
+    "not json": "its description promises JSON, so write it with `json.dumps`",
     "path": "open the file, and send what it holds",
     "bytes": "decode it first",
     "line break": "write the line break with one backslash",
@@ -142,6 +145,8 @@ def _in_answer(lab: Lab, trace: Trace) -> Iterator[tuple[str, str]]:
     given = text_of([trace.call.arguments, [*trace.call.replies]])
     if is_one_line and "\\" not in given and r"\\n" in lab.subject.source:
         yield "line break", r"\n"
+    if _PYTHON_DATA.fullmatch(text) and _PROMISES_JSON.search(description_of(lab.tool)):
+        yield "not json", text
     if re.fullmatch(r"b'.*'", text, re.DOTALL):
         yield "bytes", text
     for each in _omitted(lab, trace.call) if " None" in text else ():

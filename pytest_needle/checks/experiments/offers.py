@@ -11,6 +11,7 @@ from typing import Any
 
 from pytest_needle.checks.calls.crash import CRASH
 from pytest_needle.checks.evidence import exchanges, spelt
+from pytest_needle.checks.experiments.comparing import text_of
 from pytest_needle.checks.experiments.ground import Ground, calls_of, varied
 from pytest_needle.checks.experiments.lab import Bench, Lab, Step, shortened
 from pytest_needle.checks.experiments.purposes import Parameter, description_of, parameters_of
@@ -41,10 +42,12 @@ _SLIP = re.compile(
 )
 _DISOWNS = re.compile(
     r"unknown|unsupported|invalid|unrecogni|not (?:a )?(?:supported|implemented|valid|recogni|allowed)"
-    r"|must be|one of|expected|choose",
+    r"|not a (?:kind|type)|must be|one of|expected|choose",
     re.IGNORECASE,
 )
 _GIVES_UP = re.compile(r"fail|could ?n|can(?:'|no)t|unable", re.IGNORECASE)
+_SELECTORS = frozenset(("tool", "command", "action", "operation", "method", "function"))
+_UNKNOWN_NAME = re.compile(rf"(?i)(?:unknown|unsupported) (?:{'|'.join(sorted(_SELECTORS))})\W+(\w[\w-]*)")
 _ON_CONDITION = re.compile(
     r"\b(?:when|if|requires?|required|needs?|only|unless|without|together|before|after|first|already"
     r"|transition|(?:dis|en)abled|configured|installed)\b",
@@ -59,6 +62,7 @@ _GREATEST = re.compile(r"(?:up to|at most|max(?:imum)?(?: of| is|:)?) (\d[\d,]*\
 def check(lab: Lab) -> Iterator[Case]:
     yield from _examples(lab)
     yield from _always_broken(lab)
+    yield from _never_dispatched(lab)
     if lab.subject.successes and any(trace.ending.kind in _TURNED_DOWN for trace in lab.subject.traces):
         for parameter in parameters_of(lab.subject):
             yield from islice(_choices(lab, parameter), 1)
@@ -112,7 +116,8 @@ def _choices(lab: Lab, parameter: Parameter) -> Iterator[Case]:
     worked = [get(each, parameter.path) for each in arguments]
     worked += [member for each in worked if type(each) is list for member in each]
     listed = [each for each in parameter.listed if each not in lab.examples.get(parameter.name, ())]
-    offers = [*parameter.members, *(listed if any(each in worked for each in listed) else ())]
+    respelt = [each for each in listed if each.upper() in worked or each.lower() in worked]
+    offers = [*parameter.members, *(listed if respelt or any(each in worked for each in listed) else ())]
     if not parameter.is_required:
         offers += [ABSENT, parameter.default] if parameter.default else [ABSENT]
     for offer in [each for each in offers if each not in worked][:_MOST_OFFERS]:
@@ -214,10 +219,36 @@ def _always_broken(lab: Lab) -> Iterator[Case]:
             return
 
 
+def _never_dispatched(lab: Lab) -> Iterator[Case]:
+    """A tool is on offer, and a dispatcher of its own does not know the name that the code passes."""
+    if lab.subject.has_answered:
+        return
+    for script, trace in lab.subject.failures:
+        unknown = _UNKNOWN_NAME.search(trace.ending.text) if trace.ending.kind in _TURNED_DOWN else None
+        if (
+            not unknown
+            or trace.details.effects
+            or unknown[1].lower() in text_of(script[-1].arguments).lower()
+        ):
+            continue
+        is_own = unknown[1] == lab.tool.name or re.search(rf"""["']{unknown[1]}["']""", lab.subject.source)
+        if is_own and not any(parameter.words & _SELECTORS for parameter in parameters_of(lab.subject)):
+            message = f"every call is turned down, whatever its arguments: {trace.ending.text}"
+            fix = "add the tool to the code that dispatches it, or take it off the list"
+            yield Case(Fault(CRASH, message, frames=trace.ending.frames, lowered=True, fix=fix), script)
+            return
+
+
 def _why_broken(lab: Lab, trace: Trace) -> str | None:
     error, subject, effects = trace.details.handled, lab.subject, trace.details.effects
-    if error is None or exchanges(effects) or (trace.details.caught and error.name != "OperationalError"):
+    if error is None or (trace.details.caught and error.name != "OperationalError"):
         return None
+    if exchanges(effects):
+        return (
+            "no reply gets past that"
+            if not subject.successes and lab.executor.is_unavoidable(error)
+            else None
+        )
     given = [value for _, value in places(trace.call.arguments) if type(value) is str]
     if table := re.search(r"no such table: (?:main\.)?(\w+)", error.text):
         is_own = re.search(rf"create (?:\w+ )?table (?:if not exists )?\W?{table[1]}\b", subject.source, re.I)

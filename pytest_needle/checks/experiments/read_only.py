@@ -73,6 +73,8 @@ def check(lab: Lab) -> Iterator[Case]:
     scripts = [script for script, trace in specimens if any(_changes(trace))][:_MOST_SCRIPTS]
     if scripts and lab.needs_other_tools:
         scripts += lab.scripts(_MOST_SCRIPTS)
+        if made := calls_of(lab.shared(Ground).made):  # In an empty store there may be nothing to change.
+            scripts.insert(0, [*made, scripts[0][-1]._replace(links=())])
     judged: set[object] = {frozenset()}
     for *setup, call in scripts:
         for flag in flags:

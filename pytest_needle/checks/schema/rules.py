@@ -31,6 +31,7 @@ _WARNINGS = {
     "null-default": "a parameter's published default is null, which its type refuses",
     "misspelt-choice": "the description spells the members of an enum in another case than the schema",
     "phantom-parameter": "the docstring describes a parameter that does not exist",
+    "published-context": "a `ctx` parameter is offered to the model, and not filled in by the framework",
     "array-without-items": "an array does not say what it holds",
     "python-regex": "a pattern compiles in Python but not in JSON Schema",
     "media-type": "a `type` is `image` or `audio`, which no JSON call can supply",

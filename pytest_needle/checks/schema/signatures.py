@@ -25,6 +25,7 @@ def signature_problems(tool: ToolUnderTest, properties: Mapping[str, Any]) -> It
     parameters = _parameters(tool.function) if tool.function is not None else None
     if parameters is not None and (names is not None or parameters.keys() >= properties.keys()):
         yield from _unannotated(parameters, properties)
+        yield from _contexts(parameters, properties)
         if tool.record is None and tool.checks_input:  # Ours takes a null for the default.
             yield from _null_defaults(parameters, properties)
     if names is None:
@@ -81,6 +82,20 @@ def _unannotated(
         if is_text and not isinstance(parameter.default, str):
             message = f"The parameter {show(name)} has no annotation, and is published as text."
             yield Problem("untyped-parameter", ("properties", name), message, "Annotate it.")
+
+
+def _contexts(
+    parameters: Mapping[str, inspect.Parameter], properties: Mapping[str, Any]
+) -> Iterator[Problem]:
+    """A framework fills in only its own class of that name."""
+    if "ctx" in properties and "ctx" in parameters:
+        annotation = parameters["ctx"].annotation
+        if annotation is inspect.Parameter.empty or re.search(r"Context\b", str(annotation)):
+            message = (
+                'The schema asks the model for "ctx", which the framework has not taken for its context.'
+            )
+            fix = "Annotate it with the context class of the framework that serves this tool."
+            yield Problem("published-context", ("properties", "ctx"), message, fix)
 
 
 def _null_defaults(

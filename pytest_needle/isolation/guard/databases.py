@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import gc
 import os
+import re
 import sqlite3
 from collections.abc import Callable
 from contextlib import suppress
@@ -32,6 +33,7 @@ _STORED_PRAGMAS = ("user_version", "application_id", "schema_version")
 _URI_POSITION = 6
 _UNCHANGING = "mode=ro&immutable=1"
 _EXECUTE = Cursor.execute
+_RETURNING = re.compile(r"(?is)^\s*(?:insert|update|delete|replace)\b.*\breturning\b")
 _FAILED_WRITES = ("disk I/O error", "attempt to write a readonly database")
 
 
@@ -181,6 +183,8 @@ class Databases:
                 # Some methods of a connection call the cursor's, which has logged the statement then.
                 if args and isinstance(text := args[0], str) and text is not self._last_text:
                     self._last_text, rows = text, max(0, _total_changes(connection) - before)
+                    if not rows and _RETURNING.search(text):  # Its rows are counted once they are fetched.
+                        rows = 1
                     self._rules.log.add(Sql(str.__str__(text), self._paths.get(id(connection), ""), rows))
 
         return update_wrapper(logged, method)

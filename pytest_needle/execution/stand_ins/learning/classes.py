@@ -56,6 +56,9 @@ def _take_hint(spy: Spy, classes: Any, frame: FrameType, *, is_users: bool) -> N
         return  # It takes any data, and would find lists all the way down.
     if place.path.endswith("[]" * _DEEPEST_LIST):
         kinds = [kind for kind in kinds if kind != "list"]
+    if is_users and "string" in kinds and not {"object", "list"}.isdisjoint(kinds):
+        shape.may_be_text = True  # A variant gives one.
+        kinds.remove("string")
     is_open = not shape.certainty or (is_meant and shape.certainty == HINTED)
     # Code that converts any data asks this of every value, and would find objects all the way down.
     depth = max(spy._walks, place.path.count("[]"))

@@ -8,8 +8,8 @@ import enum
 import json
 import re
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial, wraps
 from io import StringIO
 from traceback import walk_stack
@@ -186,12 +186,24 @@ class Study:
 
     def _json(self, real: Function, position: int = 0) -> Function:
         def parse(*args: Any, **kwargs: Any) -> Any:
-            spy = self._parsed_as("json", args[position]) if len(args) > position else None
+            text: Any = args[position] if len(args) > position else None
+            if is_spy(text) and text._is_vetted:  # The code has made sure that it is no text.
+                with self._as_own_fault():
+                    return real(*map(plain, args), **kwargs)
+            spy = self._parsed_as("json", text)
             if spy is None:
                 return real(*map(plain, args), **kwargs)
             return spy._source.spy(spy._shape.inner(), inside(spy._place))
 
         return parse
+
+    @contextmanager
+    def _as_own_fault(self) -> Iterator[None]:
+        try:
+            yield
+        except TypeError as error:
+            self.notes.own_errors.append(error)
+            raise
 
     def _json_prefix(self, real: Function) -> Function:
         """A library may have bound `decode` before it was hooked, but that still calls this."""

@@ -63,7 +63,7 @@ class Notes:
     """The fields that a library has looked up in a table which need not have them, with its keys."""
 
     own_errors: list[BaseException] = field(default_factory=list)
-    """Those of a model about data that the user's code has put together."""
+    """Those about data that the user's code has put together or made sure of."""
 
     def is_read_by_user(self) -> bool:
         return self.code.owns(peeking.reader().f_code.co_filename)

@@ -61,6 +61,8 @@ class Shape:
     """The user's code asks whether it holds anything."""
     is_questioned: bool = False
     """The code asked for its type before it relied on one."""
+    may_be_text: bool = False
+    """The user's code takes a text here, as well as something else."""
     may_be_list: bool = False
     """A library would take a list here too."""
     is_left_out: bool = False

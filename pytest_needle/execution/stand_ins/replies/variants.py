@@ -285,6 +285,8 @@ def _other_values(shape: Shape, place: Place) -> Iterator[Edit]:
         flip = _set("constant", path, role == "zero", "true" if role == "zero" else "false")
         # Only its name says that it is a flag. Once it holds something, the code may read it as a record.
         yield _rare(flip) if role == "zero" and shape.certainty < DECLARED else flip
+    if shape.may_be_text and kind != "string":
+        yield _set("constant", path, _OTHER_TEXT, "as a text")
     usual = usual_constant(shape)
     for constant in shape.constants[:_MOST_CONSTANTS]:
         if constant != usual:

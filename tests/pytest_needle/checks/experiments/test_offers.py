@@ -149,3 +149,55 @@ def test_a_special_number_a_switch_and_a_table(said):
         "guesses_a_depot": "silently taken for 'leeds'",
         "refuses_in_silence": "no text at all",
     }
+
+
+def test_what_no_call_or_reply_gets_past(said):
+    source = """
+    import enum, json, httpx
+    Depth = enum.Enum("Depth", "WELL SPRING BOREHOLE")
+    def get():
+        reply = httpx.get("http://127.0.0.1:9/pumps", timeout=5).raise_for_status().json()
+        if not isinstance(reply, dict):
+            raise ToolError("No object came.")
+        return reply
+    def run(command):
+        if command != "start":
+            raise ToolError(f"Unknown command: {command}")
+        return "started"
+    @tool
+    def stop_pump() -> str:
+        "Stop it."
+        return run("stop")
+    @tool
+    def work_pump(verb: str) -> str:
+        "Work it."
+        return run(verb + "!")
+    @tool
+    def parses_twice() -> dict:
+        "List the pumps."
+        reply = get()
+        try:
+            return json.loads(reply)
+        except TypeError as error:
+            return {"error": f"It could not be read: {error}"}
+    @tool
+    def by_kind(kind: str = Field("WELL", description="One of: well, spring, borehole")) -> int:
+        "Count the pumps."
+        if kind not in Depth.__members__:
+            raise ToolError("That is not a kind of source.")
+        return Depth[kind].value
+    @tool
+    def as_python() -> str:
+        "Give the pumps as JSON."
+        return str({"pumps": get()["pumps"]})
+    @tool
+    def as_text() -> str:
+        "Give the pumps."
+        return str({"pumps": get()["pumps"]})
+    """
+    assert said(source, "crash", "refused-example", "garbled", calls=60) == {
+        "stop_pump": "Unknown command: stop",
+        "parses_twice": "no reply gets past that",
+        "by_kind": "offers `kind`='well'",
+        "as_python": "answers with `{'pumps'",
+    }

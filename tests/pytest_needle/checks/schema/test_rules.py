@@ -1,3 +1,4 @@
+import dataclasses
 import socket
 import warnings
 from dataclasses import dataclass, replace
@@ -340,6 +341,17 @@ def test_a_docstring_that_has_drifted():
         ("phantom-parameter", 'Did you mean "query"?'),
         ("no-description", "Describe it too."),
     ]
+
+
+def test_a_context_that_no_framework_fills_in():
+    @dataclasses.dataclass
+    class Context:
+        request: str
+
+    def order(ctx: Context, context: Context):
+        """Order it."""
+
+    assert found(of_function(order)) == [("published-context", "properties.ctx")]
 
 
 def test_a_schema_that_disagrees_with_its_function():

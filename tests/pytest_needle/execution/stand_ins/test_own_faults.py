@@ -122,3 +122,23 @@ def test_a_model_that_misses_what_the_code_left_out(fuzz):
     assert {name: [each["exception"] for each in found] for name, found in errors.items() if found} == {
         "renames": ["ValidationError"]
     }
+
+
+def test_a_kind_that_the_code_admits_must_fit_its_result(fuzz):
+    outcome = fuzz("""
+        import httpx
+        def plan():
+            found = httpx.get("http://127.0.0.1:9/maze", timeout=5).raise_for_status().json().get("plan")
+            if not isinstance(found, dict | str):
+                raise ToolError("It has no plan.")
+            return found
+        @tool
+        def passes_on() -> dict:
+            "Give the plan."
+            return plan()
+        @tool
+        def wraps() -> dict:
+            "Give the plan."
+            return {"plan": plan()}
+    """)
+    assert (outcome.verdicts("passes_on"), outcome.verdicts("wraps")) == ([("fragile-reply", "warning")], [])
