@@ -23,7 +23,7 @@ _VALUES = {
 _ENDINGS = {re.compile(rf"(^|_)({pattern})$"): value for pattern, value in _VALUES.items()}
 # A value for one of these would redirect or reconfigure a client, or is no HTTP address.
 _NEVER = re.compile(
-    r"PROXY|SSL|CERT|METADATA|CONTAINER|DATABASE|(^|_)(DB|REDIS|MONGO\w*|POSTGRES\w*|MYSQL|OTEL|SENTRY)_"
+    r"PROXY|SSL|CERT|METADATA|CONTAINER|UNIVERSE|DATABASE|(^|_)(DB|REDIS|MONGO\w*|POSTGRES\w*|MYSQL|OTEL|SENTRY)_"
     r"|^(USER|USERNAME|HOST|HOSTNAME)$|^(PYTEST|PYTHON|LANGSMITH|LANGCHAIN|LOGFIRE|FASTMCP|XDG)"
 )
 _VARIABLE = re.compile(r"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b")

@@ -44,7 +44,8 @@ def check(trace: Trace) -> Iterator[Fault]:
             variant=frames[-1][2],  # A function's waits are mended together.
             effects=[] if isinstance(effect, Wait) else [effect],
         )
-        if type(effect) is Request and effect.sdk:  # It has no other way to send, wherever it is called.
-            fix = f"call `{effect.sdk}` through `await asyncio.to_thread(...)`, or use an async client"
-            fault = fault._replace(variant=effect.sdk, fix=fix, is_common=True)
+        if type(effect) is Request:  # One client makes them all, wherever it is called.
+            client = f"`{effect.sdk}`" if effect.sdk else "the client"
+            fix = f"call {client} through `await asyncio.to_thread(...)`, or use an async one"
+            fault = fault._replace(variant=effect.sdk or "requests", fix=fix, is_common=True)
         yield fault

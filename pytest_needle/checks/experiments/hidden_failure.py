@@ -188,7 +188,22 @@ def _ignored(trace: Trace, again: Answering) -> Fault | None:
     statuses = {reply["to"]: reply.get("status") for reply in succeeding}
     if not _is_same(again([_as_success(each.reply, statuses) for each in sent]), trace):
         return None
-    return _fault(trace, sent[-1], "just as if it had succeeded", lowered=False)
+    if _passes_body_on(trace):  # A real one may well say what failed.
+        return _fault(trace, sent[-1], "the error's body as an ordinary result", lowered=True)
+    return _fault(trace, sent[-1], "just as if it had succeeded", lowered=_is_empty_handed(trace))
+
+
+def _passes_body_on(trace: Trace) -> bool:
+    bodies = [each.reply.get("json", each.reply.get("text")) for each in _failed(trace)]
+    texts = (value.strip() for _, value in places(bodies) if type(value) is str and len(value.strip()) > 3)
+    return any(text in _answer(trace) and text not in str(trace.call.arguments) for text in texts)
+
+
+def _is_empty_handed(trace: Trace) -> bool:
+    """It has caught the failure, and counts no results. Our ordinary reply may have given it none either."""
+    report, data = trace.details.stand_ins, _data(trace)
+    counts = [value for value in data.values() if type(value) is int] if type(data) is dict else []
+    return bool(report and report.passed_on) and 0 in counts
 
 
 def _does_without(trace: Trace, ordinary: Trace) -> bool:

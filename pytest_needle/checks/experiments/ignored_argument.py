@@ -70,6 +70,7 @@ _NEUTRAL_AT_ZERO = frozenset(
 )
 _NEVER_CLEARED = frozenset(
     words_of("id status state type kind priority role email password mode format branch")
+    + words_of("start end datetime zone timezone url host")
 )
 _EDITING = purposes.UPDATING | purposes.REMOVING | {"replace", "substitute", "redact", "mark", "move"}
 _INSERTED = WORDS[-1]

@@ -27,6 +27,8 @@ def summary(error: BaseException) -> str:
 def users_traceback(error: BaseException) -> str:
     """Format an exception without the frames of discovery, of the import system and of the event loop."""
     error = first_of(error)
+    if isinstance(error, SystemExit) and error.__context__:  # A `main` may log what went wrong, and exit.
+        error = first_of(error.__context__)
     standard = (str(Path(os.__file__).with_name(name)) for name in ("importlib", "asyncio", "contextlib.py"))
     hidden = ("<frozen ", str(Path(__file__).parents[2]), *standard)
     frames = [

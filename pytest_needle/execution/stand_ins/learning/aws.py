@@ -1,4 +1,4 @@
-"""botocore reads XML by a description of the service, and not by asking for elements."""
+"""botocore reads a reply by a description of the service, which says more than its reading does."""
 
 from __future__ import annotations
 
@@ -8,6 +8,13 @@ from pytest_needle.execution.stand_ins.replies.knowledge import DECLARED, Kind, 
 from pytest_needle.execution.stand_ins.replies.making import XML_TEXT
 
 _KINDS: dict[str, Kind] = {"integer": "integer", "long": "integer", "float": "number", "double": "number"}
+_JSON_KINDS: dict[str, Kind] = {
+    **_KINDS,
+    "boolean": "boolean",
+    "list": "list",
+    "structure": "object",
+    "map": "object",
+}
 _STYLES = {"timestamp": "date-time", "blob": "base64"}
 _DEEPEST = 5
 
@@ -39,3 +46,26 @@ def _declare(element: Shape, described: Any, above: tuple[str, ...]) -> None:
         text.style = _STYLES.get(described.type_name, "")
         choices = ["false"] if described.type_name == "boolean" else getattr(described, "enum", [])
         text.constants, text.is_closed = choices[:1], bool(choices)
+
+
+def declare_json(shape: Shape, described: Any, above: tuple[str, ...] = ()) -> None:
+    kind = _JSON_KINDS.get(described.type_name, "string")
+    shape.settle(kind, DECLARED)
+    if len(above) > _DEEPEST or described.name in above:
+        shape.is_closed = True  # A tree ends here.
+        return
+    above = (*above, described.name) if kind in ("object", "list") else above
+    if described.type_name == "structure":
+        for name, member in described.members.items():
+            if "location" not in member.serialization:
+                field = shape.child(member.serialization.get("name", name))
+                field.is_optional = name not in described.required_members
+                declare_json(field, member, above)
+    elif described.type_name == "list":
+        shape.is_iterated = True
+        declare_json(shape.inner(), described.member, above)
+    elif described.type_name == "map":
+        declare_json(shape.inner(), described.value, above)
+    else:
+        shape.style = shape.style or _STYLES.get(described.type_name, "")
+        shape.constants = shape.constants or list(getattr(described, "enum", []))

@@ -1,4 +1,4 @@
-"""Other shapes to try for a reply that an SDK reads. It asks for all that there may be, not all that is."""
+"""Other shapes to try for a reply. An SDK asks for all that there may be, and a test may be a guard."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from pytest_needle.execution.stand_ins.replies.knowledge import DECLARED, Endpoint, Shape
 
-_MOST_LISTS = 3
+_MOST_KINDS = 3
 
 
 def size_of(shape: Shape) -> int:
@@ -37,17 +37,24 @@ def pruned(endpoint: Endpoint, is_wanted: Callable[[str], bool], *, keeps_holder
     return endpoint
 
 
-def with_a_list(endpoint: Endpoint) -> Iterator[Endpoint]:
-    """Yield the reply with a list of an object in its place, where the SDK takes either."""
-    for number in range(_MOST_LISTS):
+def with_another_kind(endpoint: Endpoint) -> Iterator[Endpoint]:
+    """Yield the reply with a list for an object or the reverse, where the code has asked which it is."""
+    for number in range(_MOST_KINDS):
         copy = deepcopy(endpoint)
         shapes = [copy.body]
         for shape in shapes:
             shapes += _parts(shape)
-        for shape in [each for each in shapes if each.may_be_list and each.kind != "list"][number:][:1]:
+        for shape in list(filter(_is_in_doubt, shapes))[number:][:1]:
             item = replace(shape, may_be_list=False, is_optional=False)
-            vars(shape).update(vars(Shape("list", DECLARED, item=item, is_optional=shape.is_optional)))
+            other = Shape("object", DECLARED) if shape.kind == "list" else Shape("list", DECLARED, item=item)
+            vars(shape).update(vars(replace(other, is_optional=shape.is_optional)))
             yield copy
+
+
+def _is_in_doubt(shape: Shape) -> bool:
+    if shape.kind == "list":  # The question may have been there to turn a list away.
+        return shape.is_questioned and not (shape.item and shape.item.fields)
+    return shape.may_be_list
 
 
 def _parts(shape: Shape) -> list[Shape]:

@@ -17,7 +17,7 @@ from types import FrameType
 from typing import Any, NamedTuple, get_args
 
 from pytest_needle.execution.stand_ins.learning import peeking
-from pytest_needle.execution.stand_ins.learning.aws import declare_xml
+from pytest_needle.execution.stand_ins.learning.aws import declare_json, declare_xml
 from pytest_needle.execution.stand_ins.learning.classes import answer_isinstance, answer_type
 from pytest_needle.execution.stand_ins.learning.complaints import (
     is_own_fault,
@@ -243,9 +243,11 @@ class Study:
 
     def _aws(self, real: Function) -> Function:
         def parse(parser: Any, response: Any, shape: Any) -> Any:
+            body = self._bodies[-1]
             if hasattr(parser, "_parse_xml_string_to_dom"):
-                body = self._bodies[-1]
                 declare_xml(body.endpoint.body, None if body.source.key.is_error else shape)
+            elif shape is not None and not (body.source.key.is_error or body.endpoint.is_parsed):
+                declare_json(body.endpoint.body.inner(), shape)
             return real(parser, response, shape)
 
         return parse

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TypeAlias
 
-from pytest_needle.execution.stand_ins.learning.reshaping import pruned, size_of, with_a_list
+from pytest_needle.execution.stand_ins.learning.reshaping import pruned, size_of, with_another_kind
 from pytest_needle.execution.stand_ins.replies.forms import Replies, Reply, merged
 from pytest_needle.execution.stand_ins.replies.knowledge import Endpoint, Key, Knowledge, Report
 from pytest_needle.execution.stand_ins.replies.variants import edits_of, path_of
@@ -114,13 +114,14 @@ class Tutor:
         return best
 
     def _try_other_shapes(self, replies: Replies, report: Report) -> Report:
-        """Where the last reply went through an SDK: give it less to trip over, and then other kinds."""
+        """For the last reply: give an SDK less to trip over, and then try other kinds."""
         key = report.exchanges[-1].key if report.exchanges else None
         endpoints = self._knowledge.endpoints
-        if key not in endpoints or not endpoints[key].is_behind_sdk:
+        if key not in endpoints:
             return report
         before, latest = endpoints[key], report
-        for keeps_holders in (True, False, False):  # Past each obstacle it asks for further fields.
+        # Past each obstacle it asks for further fields.
+        for keeps_holders in (True, False, False) if before.is_behind_sdk else ():
             smaller = self._pruned(key, keeps_holders=keeps_holders)
             if (
                 smaller != endpoints[key]
@@ -128,7 +129,7 @@ class Tutor:
             ):
                 return latest
         for base in (endpoints[key], before) if endpoints[key] != before else (before,):
-            for other in with_a_list(base):
+            for other in with_another_kind(base):
                 if (trial := self._with(key, other, replies)) and trial.lesson.succeeded:
                     return trial
         self._set(key, before)

@@ -262,7 +262,7 @@ def _gaps(shape: Shape, place: Place, places: Places, *, is_sure: bool) -> Itera
         return
     if role == "cursor":
         yield _set("last-page", path, None, "null")
-        if kind_at(shape, place) == "string":
+        if kind_at(shape, place) == "string" and shape.style != "uri":  # A model has declared a URL.
             yield _set("last-page", path, "", "empty")
         return
     # A generated client reads even a required field with `get`, and then validates it.

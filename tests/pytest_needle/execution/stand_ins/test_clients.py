@@ -314,6 +314,11 @@ def test_boto3(bench):
             return [group["logGroupName"] for group in logs.describe_log_groups()["logGroups"]]
         def sizes():
             return [each["Size"] for each in s3.list_objects_v2(Bucket="b")["Contents"]]
+        def costs():
+            period = {"Start": "2024-01-01", "End": "2024-02-01"}
+            explorer = session.client("ce", endpoint_url=BASE)
+            found = explorer.get_cost_and_usage(TimePeriod=period, Granularity="DAILY", Metrics=["Cost"])
+            return [each["TimePeriod"]["Start"] for each in found["ResultsByTime"]]
         def upload():
             return s3.put_object(Bucket="b", Key="k", Body=b"data")["ResponseMetadata"]["HTTPStatusCode"]
     """)
@@ -321,6 +326,7 @@ def test_boto3(bench):
     assert result.error == ""
     assert len(set(result.value)) == 2
     assert len(set(tools.call("sizes").value)) == 2
+    assert len(tools.call("costs").value) == 2
     result = tools.call("upload")
     assert (result.error, result.value, result.effects[0].body) == ("", 200, b"data")
 

@@ -142,3 +142,38 @@ def test_a_kind_that_the_code_admits_must_fit_its_result(fuzz):
             return {"plan": plan()}
     """)
     assert (outcome.verdicts("passes_on"), outcome.verdicts("wraps")) == ([("fragile-reply", "warning")], [])
+
+
+def test_a_query_a_guard_and_two_answers_that_may_tell_of_a_failure(fuzz):
+    outcome = fuzz("""
+        import httpx
+        BASE = "http://127.0.0.1:9"
+        def get(path, **params):
+            return httpx.get(BASE + path, params=params, timeout=5).raise_for_status().json()
+        @tool
+        def with_params(owner: str) -> dict:
+            "List an owner's vans."
+            return get(f"/owners/{owner}/vans", state="open")
+        @tool
+        def turns_a_list_away() -> str:
+            "Read the file."
+            if isinstance(found := get("/file"), list):
+                raise ToolError("That is a folder.")
+            return found["text"]
+        @tool
+        def passes_the_body_on() -> dict:
+            "Give the lyrics."
+            return httpx.get(BASE + "/lyrics", timeout=5).json()
+        @tool
+        def counts_nothing() -> dict:
+            "Draw pictures."
+            try:
+                httpx.post(BASE + "/draw", timeout=5).raise_for_status()
+            except httpx.HTTPError:
+                pass
+            return {"returned": 0}
+    """)
+    assert outcome.verdicts("with_params") == [("unescaped", "error")]
+    assert outcome.verdicts("turns_a_list_away") == []
+    assert outcome.verdicts("passes_the_body_on") == [("hidden-failure", "warning")]
+    assert set(outcome.verdicts("counts_nothing")) == {("hidden-failure", "warning")}
