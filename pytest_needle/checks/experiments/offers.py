@@ -45,6 +45,7 @@ _DISOWNS = re.compile(
     r"|not a (?:kind|type)|must be|one of|expected|choose",
     re.IGNORECASE,
 )
+_FOR_A_TEST = frozenset(words_of("fail failure error simulate"))
 _GIVES_UP = re.compile(r"fail|could ?n|can(?:'|no)t|unable", re.IGNORECASE)
 _SELECTORS = frozenset(("tool", "command", "action", "operation", "method", "function"))
 _UNKNOWN_NAME = re.compile(rf"(?i)(?:unknown|unsupported) (?:{'|'.join(sorted(_SELECTORS))})\W+(\w[\w-]*)")
@@ -148,8 +149,8 @@ def _is_disowned(trace: Trace, parameter: Parameter, offer: Any) -> bool:
     if not value or _ON_CONDITION.search(ending.text):
         return False
     if value is True:  # A refusal that is meant says something of the switch, or of what it needs.
-        words = {*words_of(ending.text)}
-        return bool(_GIVES_UP.search(ending.text)) and words.isdisjoint(_names_of(trace.call))
+        is_meant = parameter.words & _FOR_A_TEST or _names_of(trace.call) & {*words_of(ending.text)}
+        return bool(_GIVES_UP.search(ending.text)) and not is_meant
     others = (
         each for path, each in places(trace.call.arguments) if path[: len(parameter.path)] != parameter.path
     )

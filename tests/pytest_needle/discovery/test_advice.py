@@ -1,6 +1,10 @@
 """A scan that finds some tools says which others it did not reach."""
 
+import sys
+
 import pytest
+
+from pytest_needle.discovery.adapters.errors import users_traceback
 
 FOUND = {"shop/__init__.py": "", "shop/a.py": "from needle import tool\n@tool\ndef a(): ..."}
 INNER = "from needle import tool\ndef build({}):\n @tool(\n  name='other',\n )\n def b(): ...\n return [b]"
@@ -109,3 +113,12 @@ def test_a_tool_in_a_folder_that_is_left_out_is_named(project, name):
     target = f"shop.{name.replace('/', '.')}"
     assert note.endswith(f"but not found: hidden. Add --needle-tools={target}, which runs it.")
     assert list(project.tools(target)) == ["hidden"]
+
+
+def test_an_exit_shows_the_error_that_led_to_it():
+    with pytest.raises(SystemExit) as raised:
+        try:
+            raise ModuleNotFoundError("No module named 'depot'")
+        except ImportError:
+            sys.exit(1)
+    assert users_traceback(raised.value).endswith("No module named 'depot'")

@@ -75,7 +75,7 @@ ENDINGS = {
     "own_validator": ("Order(count=0)", "refused", HIDDEN),
     "pydantics_own_check": ("Order(count='a')", "failed", CRASH),
     "list_of_failures": ("return 'Failed jobs: a, b'", "ok", []),
-    "failure_in_words": ("return 'Failed to connect'", "returned_error", []),
+    "failure_in_words": ("return 'Failed to connect'", "returned_error", [("refused-example", "warning")]),
     "record_of_a_failure": ("return {'job': 'a', 'status': 'failed'}", "ok", []),
     "failed_status": ("return {'status': 'failed', 'reason': 'no'}", "returned_error", []),
     "nan_in_json_text": ("return json.dumps([float('nan')])", "failed", [("bad-result", "error")]),

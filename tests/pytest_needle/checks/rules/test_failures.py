@@ -63,7 +63,7 @@ def test_hidden_failures(judged):
                 return {"error": str(error) if not isinstance(error, httpx.TimeoutException) else ""}
         """,
     )
-    errors, warnings = ["never_looks", "passes_body_on", "ignores_exit"], ["as_if_empty", "as_if_absent"]
+    errors, warnings = ["never_looks", "ignores_exit"], ["passes_body_on", "as_if_empty", "as_if_absent"]
     warnings += ["write_after_read", "blank"]
     assert severities(found) == dict.fromkeys(errors, "error") | dict.fromkeys(warnings, "warning")
     assert "answers 429" in found["as_if_absent"][0]["message"]
