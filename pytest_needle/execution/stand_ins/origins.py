@@ -43,26 +43,30 @@ class Origins:
         patcher.wrap("anyio.to_thread:run_sync", self._into_thread)
 
     def current(self) -> Origin:
-        stack, callers, owns = [], [], self._owns
-        sdk = ""
+        callers, sdk, owns = [], "", self._owns
         frame: FrameType | None = sys._getframe(1)
+        while frame and not owns(frame.f_code.co_filename):
+            callers.append(frame.f_code)
+            if (package := package_of(frame.f_globals.get("__name__"))) not in _GO_BETWEENS:
+                sdk = "" if package in HTTP_CLIENTS else package
+            frame = frame.f_back
+        stack = self._stack_from(frame)
+        return Origin(stack, callers, sdk if stack else "")
+
+    def _stack_from(self, frame: FrameType | None) -> Stack:
+        stack, owns = [], self._owns
         while frame:
             code = frame.f_code
             if owns(code.co_filename):
                 stack.append((code.co_filename, frame.f_lineno, code.co_name))
-            elif not stack:
-                callers.append(code)
-                package = package_of(frame.f_globals.get("__name__"))
-                if package not in _GO_BETWEENS:
-                    sdk = "" if package in HTTP_CLIENTS else package
             frame = frame.f_back
         inherited = max(self._of_task.get(), getattr(self._of_thread, "stack", ()), key=len)
         # A function that runs a loop of its own is still on the stack.
         stack += [each for each in reversed(inherited) if each not in stack]
-        return Origin(tuple(reversed(stack)), callers, sdk if stack else "")
+        return tuple(reversed(stack))
 
     def _to_pass_on(self) -> Stack:
-        return self.current().stack[:_MOST_INHERITED]
+        return self._stack_from(sys._getframe(1))[:_MOST_INHERITED]
 
     def _into_task(self, real: Function) -> Function:
         def create_task(*args: Any, **kwargs: Any) -> Any:
