@@ -181,7 +181,8 @@ class LostValues(Inquiry):
             unknown = self._try(bench, base.trace.call, NO_MATCH)
             if unknown is None or holds(answer_of(unknown.trace), NO_MATCH):
                 return None
-            steps = {each: self._try(bench, base.trace.call, each) for each in (*usual_ones, *choices)}
+            values = dict.fromkeys((*usual_ones, *choices))
+            steps = {each: self._try(bench, base.trace.call, each) for each in values}
             alike = [each for each, step in steps.items() if step and are_alike(unknown, step, parameter)]
             differs = any(step and each not in alike for each, step in steps.items())
             if differs and alike and alike[0] in usual_ones and (usual := steps[alike[0]]):

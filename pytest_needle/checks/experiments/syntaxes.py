@@ -41,7 +41,7 @@ def _urls(effect: Effect) -> Iterator[str]:
     if type(effect) is Request:
         yield effect.url
         # A client puts its `params` before the fragment, and so in the middle of an argument with a `#`.
-        if (bare := re.sub(r"\?[^#]*(?=#)", "", effect.url, count=1)) != effect.url and "#" in bare:
+        if (bare := re.sub(r"\?[^#]*(?=#)", "", effect.url, count=1)) != effect.url:
             yield bare
 
 

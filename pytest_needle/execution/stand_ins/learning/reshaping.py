@@ -39,16 +39,20 @@ def pruned(endpoint: Endpoint, is_wanted: Callable[[str], bool], *, keeps_holder
 
 def with_another_kind(endpoint: Endpoint) -> Iterator[Endpoint]:
     """Yield the reply with a list for an object or the reverse, where the code has asked which it is."""
-    for number in range(_MOST_KINDS):
+    for number in range(min(len(_in_doubt(endpoint)), _MOST_KINDS)):
         copy = deepcopy(endpoint)
-        shapes = [copy.body]
-        for shape in shapes:
-            shapes += _parts(shape)
-        for shape in list(filter(_is_in_doubt, shapes))[number:][:1]:
-            item = replace(shape, may_be_list=False, is_optional=False)
-            other = Shape("object", DECLARED) if shape.kind == "list" else Shape("list", DECLARED, item=item)
-            vars(shape).update(vars(replace(other, is_optional=shape.is_optional)))
-            yield copy
+        shape = _in_doubt(copy)[number]
+        item = replace(shape, may_be_list=False, is_optional=False)
+        other = Shape("object", DECLARED) if shape.kind == "list" else Shape("list", DECLARED, item=item)
+        vars(shape).update(vars(replace(other, is_optional=shape.is_optional)))
+        yield copy
+
+
+def _in_doubt(endpoint: Endpoint) -> list[Shape]:
+    shapes = [endpoint.body]
+    for shape in shapes:
+        shapes += _parts(shape)
+    return list(filter(_is_in_doubt, shapes))
 
 
 def _is_in_doubt(shape: Shape) -> bool:

@@ -2,38 +2,23 @@
 
 from __future__ import annotations
 
-import ast
 import csv
-import enum
 import json
-import re
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
 from functools import partial, wraps
 from io import StringIO
 from traceback import walk_stack
-from types import FrameType
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
-from pytest_needle.execution.stand_ins.learning import peeking
+from pytest_needle.execution.stand_ins.learning import consumers, peeking, profiling
 from pytest_needle.execution.stand_ins.learning.aws import declare_json, declare_xml
-from pytest_needle.execution.stand_ins.learning.classes import answer_isinstance, answer_type
+from pytest_needle.execution.stand_ins.learning.classes import answer_isinstance
 from pytest_needle.execution.stand_ins.learning.complaints import (
     is_own_fault,
     lacks_own_keys,
     mend,
     rejects_own_object,
-)
-from pytest_needle.execution.stand_ins.learning.copies import fill_copy, note_default, note_probe
-from pytest_needle.execution.stand_ins.learning.declarations import (
-    admits,
-    declare,
-    field_of,
-    foresee_nulls,
-    resolved,
-    schema_of,
-    schema_of_annotation,
 )
 from pytest_needle.execution.stand_ins.learning.envelope import read_headers_missed
 from pytest_needle.execution.stand_ins.learning.markup import ElementSpy, declare_feed
@@ -42,23 +27,21 @@ from pytest_needle.execution.stand_ins.learning.spies import (
     BytesSpy,
     SpiedSource,
 )
+from pytest_needle.execution.stand_ins.learning.validation import validated
 from pytest_needle.execution.stand_ins.learning.watching import Notes, Source, is_spy, plain
 from pytest_needle.execution.stand_ins.patching import Function, Patcher
 from pytest_needle.execution.stand_ins.replies.forms import is_standard
 from pytest_needle.execution.stand_ins.replies.knowledge import (
     DECLARED,
-    HINTED,
     USED,
     Endpoint,
     Key,
     Kind,
 )
 from pytest_needle.execution.stand_ins.replies.making import Maker, inside
-from pytest_needle.execution.stand_ins.replies.names import FILE_STYLES, base64_style, is_unhappy
+from pytest_needle.execution.stand_ins.replies.names import FILE_STYLES, base64_style
 
 _isinstance = isinstance
-_PROBES = (hasattr, getattr)
-_SEARCHES = frozenset(("match", "search", "fullmatch", "findall", "finditer"))
 
 
 class _Body(NamedTuple):
@@ -87,16 +70,12 @@ class Study:
         self.endpoints[key] = endpoint
         self._bodies.append(_Body(text.strip(), SpiedSource(key, maker, self.notes), endpoint))
         for frame, _ in walk_stack(None):
-            self._prepare(frame)
+            profiling.prepare(self.notes, frame)
         self.start()
-
-    def _prepare(self, frame: FrameType) -> None:
-        if "type" in frame.f_code.co_names and self.notes.is_reader(frame):
-            answer_type(frame)
 
     def start(self) -> None:
         answer_isinstance(is_on=True)
-        sys.setprofile(self._watch)
+        sys.setprofile(partial(profiling.watch, self.notes, self.endpoints))
 
     def stop(self) -> None:
         sys.setprofile(None)
@@ -155,16 +134,8 @@ class Study:
             "feedparser:parse": self._feed,
             "csv:DictReader.__next__": self._csv,
             "csv:reader": self._csv_rows,
-            "pandas:DataFrame.__init__": _data_frame,
             "base64:b64decode": self._base64,
             "base64:urlsafe_b64decode": self._base64,
-            "json:dumps": _on_plain_data,
-            "httpx._client:BaseClient.build_request": _following_links,
-            "httpx2._client:BaseClient.build_request": _following_links,
-            "requests.sessions:Session.request": _following_links,
-            "aiohttp.client:ClientSession._request": _following_links,
-            "urllib.request:OpenerDirector.open": partial(_following_links, position=0),
-            "urllib.request:Request.__init__": partial(_following_links, position=0),
             "pydantic.main:BaseModel.__init__": self._constructor,
             "pydantic.main:BaseModel.model_validate": self._validator,
             "pydantic.main:BaseModel.model_validate_json": self._json_validator,
@@ -178,32 +149,25 @@ class Study:
             "http.client:HTTPResponse.read": self._reader,
             "aiohttp.client_reqrep:ClientResponse.text": self._async_reader,
         }
-        for target, hook in hooks.items():
+        for target, hook in (hooks | consumers.HOOKS).items():
             self._patcher.wrap(target, hook)
         Soups(self.notes.code, partial(self._parsed_as, "html")).hook(self._patcher)
-        self._patcher.wrap("enum:EnumType.__call__", partial(_enum, "value"))
-        self._patcher.wrap("enum:EnumType.__getitem__", partial(_enum, "name"))
 
     def _json(self, real: Function, position: int = 0) -> Function:
         def parse(*args: Any, **kwargs: Any) -> Any:
             text: Any = args[position] if len(args) > position else None
             if is_spy(text) and text._is_vetted:  # The code has made sure that it is no text.
-                with self._as_own_fault():
+                try:
                     return real(*map(plain, args), **kwargs)
+                except TypeError as error:
+                    self.notes.own_errors.append(error)
+                    raise
             spy = self._parsed_as("json", text)
             if spy is None:
                 return real(*map(plain, args), **kwargs)
             return spy._source.spy(spy._shape.inner(), inside(spy._place))
 
         return parse
-
-    @contextmanager
-    def _as_own_fault(self) -> Iterator[None]:
-        try:
-            yield
-        except TypeError as error:
-            self.notes.own_errors.append(error)
-            raise
 
     def _json_prefix(self, real: Function) -> Function:
         """A library may have bound `decode` before it was hooked, but that still calls this."""
@@ -313,7 +277,7 @@ class Study:
         @wraps(real)
         def construct(model: Any, /, **data: Any) -> None:
             try:
-                real(model, **_validated(data, type(model), self.notes))
+                real(model, **validated(data, type(model), self.notes))
             except ValueError as error:
                 if self.notes.code.owns_class(type(model)) and lacks_own_keys(self.notes, error, data):
                     self.notes.own_errors.append(error)
@@ -323,69 +287,17 @@ class Study:
 
     def _validator(self, real: Function) -> Function:
         return lambda model, obj, *args, **kwargs: real(
-            model, _validated(obj, model, self.notes), *args, **kwargs
+            model, validated(obj, model, self.notes), *args, **kwargs
         )
 
     def _json_validator(self, real: Function) -> Function:
         def validate(model: Any, json_data: Any, *args: Any, **kwargs: Any) -> Any:
             if (spy := self._parsed_as("json", json_data)) is not None:
                 data = spy._source.spy(spy._shape.inner(), inside(spy._place))
-                json_data = json.dumps(_validated(data, model, self.notes))
+                json_data = json.dumps(validated(data, model, self.notes))
             return real(model, json_data, *args, **kwargs)
 
         return validate
-
-    def _watch(self, frame: FrameType, event: str, value: Any) -> None:
-        if event == "return":
-            if is_spy(value) and self.notes.code.owns(frame.f_code.co_filename):
-                self._note_annotation(frame, value)
-            elif value is None and frame.f_code.co_name == "__getattr__" and self.notes.copied:
-                note_default(self.notes, frame)
-        elif event == "call":
-            self._prepare(frame)
-        elif event == "c_call" and value.__name__ in _SEARCHES and type(value.__self__) is re.Pattern:
-            self._note_pattern(frame, value.__self__)
-        elif event == "c_call" and value.__name__ == "get" and type(value.__self__) is dict:
-            if self.notes.copied and self.notes.is_reader(frame):
-                fill_copy(self.notes, frame, value.__self__)
-        elif event == "c_call" and value in _PROBES and self.notes.code.owns(frame.f_code.co_filename):
-            note_probe(self.notes, frame)
-
-    def _note_pattern(self, frame: FrameType, pattern: re.Pattern[Any]) -> None:
-        user = frame.f_back if frame.f_globals.get("__name__") == "re" else frame
-        if not user or not self.notes.code.owns(user.f_code.co_filename):
-            return
-        call = peeking.expression(frame)
-        spy: Any = peeking.value_of(call.args[0], frame) if type(call) is ast.Call and call.args else None
-        if is_spy(spy) and type(pattern.pattern) is str and not is_unhappy(pattern.pattern):
-            if not spy._place.path and not self.endpoints[spy._source.key].is_parsed:
-                spy._shape.kind = "string"
-            spy._use_as("string")
-            if not pattern.search(str(spy)) and not pattern.flags & re.VERBOSE:
-                spy._shape.pattern = spy._shape.pattern or pattern.pattern
-
-    def _note_annotation(self, frame: FrameType, value: Any) -> None:
-        """Take a function's annotation for a hint about a value that it returns unread."""
-        function = self.notes.code.file(frame.f_code.co_filename).function_at(frame.f_lineno)
-        # A lambda or a generator expression has a frame of its own, and no annotation.
-        if function and function.returns and function.name == frame.f_code.co_name:
-            with suppress(Exception):
-                annotation = eval(ast.unparse(function.returns).strip("'"), frame.f_globals)
-                schema = schema_of_annotation(annotation)
-                if value._is_vetted and not admits(schema, schema, value._kind):
-                    return
-                # Of a whole JSON body, `-> str | None` names the text that a failure is told with.
-                is_body = not value._place.path and self.endpoints[value._source.key].is_parsed
-                if (
-                    is_body
-                    and str in get_args(annotation)
-                    and resolved(schema, schema)[0].get("type") == "string"
-                ):
-                    return
-                # A shared helper often says `-> dict` of every reply, so its caller's word counts for more.
-                if value._shape.certainty <= HINTED and not value._shape.fields:
-                    value._shape.certainty = 0
-                declare(value._shape, schema, schema, HINTED)
 
     def finish(self, exceptions: Sequence[BaseException]) -> list[BaseException]:
         """Learn from the call's exceptions, and return those that no reply would have avoided."""
@@ -401,100 +313,3 @@ class Study:
             or rejects_own_object(self.notes, each)
             or (not mend(self.notes, each) and is_own_fault(self.notes, each, is_spied_on))
         ]
-
-
-def _on_plain_data(real: Function) -> Function:
-    return lambda obj, *args, **kwargs: real(plain(obj), *args, **kwargs)
-
-
-def _following_links(real: Function, position: int = 1) -> Function:
-    """What a client is given for an address is a URL, whatever the field's name suggests."""
-
-    def send(client: Any, /, *args: Any, **kwargs: Any) -> Any:
-        url: Any = args[position] if len(args) > position else kwargs.get("url")
-        if not is_spy(url):
-            return real(client, *args, **kwargs)
-        shape = url._shape
-        shape.settle("string", USED)
-        if not (shape.style or any(shape.affixes) or getattr(client, "_base_url", None) not in (None, "")):
-            shape.style = "uri"
-        if len(args) > position:
-            return real(client, *args[:position], plain(url), *args[position + 1 :], **kwargs)
-        return real(client, *args, **kwargs | {"url": plain(url)})
-
-    return send
-
-
-def _data_frame(real: Function) -> Function:
-    """Take the data for rows. The columns that they lack are learnt as those of any copy are."""
-
-    def construct(frame: Any, data: Any = None, *args: Any, **kwargs: Any) -> None:
-        if is_spy(data) and data._shape.kind != "object":
-            columns = plain(kwargs.get("columns"))
-            for row in data:
-                if type(columns) is list:
-                    row._item(len(columns) - 1, is_positional=True)
-                else:
-                    row._use_as("object")
-                    row._source.notes.copied.append(row)
-        real(frame, plain(data), *map(plain, args), **plain(kwargs))
-
-    return construct
-
-
-def _enum(by: str, real: Function) -> Function:
-    def look_up(members: type[enum.Enum], *args: Any, **kwargs: Any) -> Any:
-        if len(args) == 1 and is_spy(args[0]):
-            declare(args[0]._shape, {"enum": [getattr(member, by) for member in members]}, {})
-            args = (plain(args[0]),)
-        return real(members, *args, **kwargs)
-
-    return look_up
-
-
-def _validated(data: Any, model: Any, notes: Notes) -> Any:
-    if not _holds_spy(data):
-        return data
-    if type(data) is dict and hasattr(model, "model_fields") and not notes.code.owns_class(model):
-        for key, value in data.items():
-            if _holds_spy(value):
-                schema, is_required = field_of(model, key)
-                _expect(value, schema, schema)
-                if is_required and is_spy(value):
-                    value._shape.is_required = True
-        return plain(data)
-    schema = schema_of(model)
-    _expect(data, schema, schema)
-    cls = getattr(model, "_type", model)  # A TypeAdapter's.
-    if is_spy(data) and _isinstance(cls, type) and notes.code.owns_class(cls):
-        foresee_nulls(data._shape, schema, schema)
-    return plain(data)
-
-
-def _holds_spy(data: Any) -> bool:
-    if type(data) in (dict, list, tuple):
-        return any(map(_holds_spy, data.values() if type(data) is dict else data))
-    return is_spy(data)
-
-
-def _expect(data: Any, schema: Any, root: Mapping[str, Any]) -> None:
-    """Declare the type of each spy in some data that a schema describes."""
-    if is_spy(data):
-        # If fields have been read of it, no other kind would have got this far.
-        is_sure = data._is_vetted or any(not each.is_optional for each in data._shape.fields.values())
-        if not is_sure or admits(schema, root, data._kind):
-            declare(data._shape, schema, root)
-        return
-    schema, _ = resolved(schema, root)
-    if type(data) is dict:
-        spies = [value for value in data.values() if is_spy(value)]
-        for whole in spies[0]._source.notes.copied[-1:] if spies else ():
-            if any(child is spies[0] for child in whole._children.values()):  # As in `{**reply, "extra": 1}`.
-                fields = schema.get("properties", {}).items()
-                rest = {key: part for key, part in fields if key not in data or is_spy(data[key])}
-                declare(whole._shape, {**schema, "properties": rest}, root)
-        for key, value in data.items():
-            _expect(value, schema.get("properties", {}).get(key, schema.get("additionalProperties")), root)
-    elif type(data) in (list, tuple):
-        for value in data:
-            _expect(value, schema.get("items"), root)

@@ -30,6 +30,8 @@ from collections.abc import Sequence
 from types import FrameType
 from typing import Any, TypeAlias
 
+from pytest_needle.source.sdks import package_of
+
 Reply: TypeAlias = dict[str, Any]
 Replies: TypeAlias = Sequence[Reply]
 
@@ -117,7 +119,7 @@ def raising_frame(exception: BaseException) -> FrameType | None:
 
 
 def is_standard(frame: FrameType) -> bool:
-    return frame.f_globals.get("__name__", "").partition(".")[0] in sys.stdlib_module_names
+    return package_of(frame.f_globals.get("__name__")) in sys.stdlib_module_names
 
 
 class Script:
