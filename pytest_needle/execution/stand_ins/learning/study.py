@@ -207,6 +207,8 @@ class Study:
 
     def _aws(self, real: Function) -> Function:
         def parse(parser: Any, response: Any, shape: Any) -> Any:
+            if not self._bodies:  # The reply had none, or was spelt out.
+                return real(parser, response, shape)
             body = self._bodies[-1]
             if hasattr(parser, "_parse_xml_string_to_dom"):
                 declare_xml(body.endpoint.body, None if body.source.key.is_error else shape)
